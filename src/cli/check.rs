@@ -1,0 +1,88 @@
+//! `profseal check`
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use profseal::inspect::{self, Report};
+use profseal::{Code, Finding, Place, Result};
+use serde_json::{Value, json};
+
+use super::{Status, streams};
+
+/// Say whether profiles are sound, and whether the compiler will read them as they were meant
+///
+/// Reads each file whole, holds its index to its records and its summary to its counts, and prints one verdict for it. The exit status is 1 if any file has an error.
+#[derive(Args)]
+#[command(after_help = "Example:\n  profseal check app.afdo && clang -O2 -fprofile-sample-use=app.afdo ...")]
+pub struct Check {
+    /// Files of any kind
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// Print a JSON array with an object for each file
+    #[arg(long)]
+    json: bool,
+}
+
+impl Check {
+    pub fn run(self) -> Result<Status> {
+        let (mut status, mut objects) = (Status::Yes, Vec::new());
+        for path in &self.files {
+            let report = match streams::open(path) {
+                Ok(input) => inspect::check(&input),
+                Err(unreadable) => Report { description: None, findings: vec![unreadable.error()] },
+            };
+            status = status.max(match report.findings.first().map(|finding| finding.diagnostic.code()) {
+                Some(Code::Io) => Status::Unable,
+                Some(Code::Limit) => Status::PastLimit,
+                _ => Status::passed(report.passed()),
+            });
+            if self.json {
+                objects.push(to_json(path, &report));
+            } else {
+                print(path, report)?;
+            }
+        }
+        if self.json {
+            streams::print(format!("{:#}\n", Value::Array(objects)))?;
+        }
+        Ok(status)
+    }
+}
+
+fn print(path: &Path, report: Report) -> Result<()> {
+    let verdict = if report.passed() { "ok" } else { "FAILED" };
+    for Finding { severity, diagnostic } in report.findings {
+        streams::report(&Finding { severity, diagnostic: diagnostic.in_file(path) });
+    }
+    let description = report.description.map(|description| format!(" ({description})")).unwrap_or_default();
+    streams::print(format!("{}: {verdict}{description}\n", path.display()))
+}
+
+fn to_json(path: &Path, report: &Report) -> Value {
+    let findings = report.findings.iter().map(|Finding { severity, diagnostic }| {
+        let place = diagnostic.place().map(|place| match place {
+            Place::Text { line, column } => json!({ "line": line, "column": column }),
+            Place::Binary { section, offset, inflated } => {
+                json!({ "section": section, "offset": offset, "inflated": inflated })
+            }
+        });
+        json!({
+            "severity": severity.to_string(),
+            "code": diagnostic.code().name(),
+            "message": diagnostic.message(),
+            "help": diagnostic.help(),
+            "place": place,
+        })
+    });
+    let profile = report.description.as_ref().map(|description| {
+        json!({
+            "format": description.format.to_string(),
+            "version": description.version.map(|version| version as u8),
+            "flags": description.traits.names().collect::<Vec<_>>(),
+            "functions": description.functions,
+            "samples": description.samples.to_string(),
+            "symbols": description.symbols,
+        })
+    });
+    json!({ "file": path.to_string_lossy(), "ok": report.passed(), "profile": profile, "findings": findings.collect::<Vec<_>>() })
+}

@@ -1,0 +1,83 @@
+//! Lists that users keep in files: the inputs of a merge, symbols, and names to look up.
+
+use std::ffi::OsStr;
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use profseal::{Code, Diagnostic, Place, Result};
+use walkdir::WalkDir;
+
+use super::streams;
+
+/// The lines of a list that are neither blank nor comments, trimmed, each with its number.
+pub fn read_list(path: &Path) -> Result<Vec<(usize, Vec<u8>)>> {
+    let input = streams::open(path)?;
+    if let Some(nul) = input.find_byte(0) {
+        let place = Place::Text { line: 1 + input[..nul].find_iter("\n").count(), column: 1 };
+        let error =
+            Diagnostic::new(Code::WrongKind, "found a NUL byte, so this is binary or UTF-16 and not a list");
+        return Err(error.at(place).in_file(path).with_help("save it as UTF-8, one entry to a line"));
+    }
+    let text = input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&input);
+    let lines = (1..)
+        .zip(text.lines())
+        .flat_map(|(number, line)| line.split_str("\r").map(move |line| (number, line.trim_ascii())));
+    Ok(lines
+        .filter(|(_, line)| !matches!(line, [] | [b'#', ..]))
+        .map(|(number, line)| (number, line.to_vec()))
+        .collect())
+}
+
+#[derive(Clone)]
+pub struct WeightedFile {
+    pub weight: NonZeroU64,
+    pub path: PathBuf,
+}
+
+impl WeightedFile {
+    pub fn unweighted(path: impl Into<PathBuf>) -> Self {
+        Self { weight: NonZeroU64::MIN, path: path.into() }
+    }
+
+    /// `WEIGHT,FILE`
+    pub fn parse(text: impl AsRef<OsStr>) -> Result<Self, String> {
+        let expected =
+            || format!("expected WEIGHT,FILE with a weight of 1 or more, found {:?}", text.as_ref());
+        let (weight, path) = text.as_ref().as_encoded_bytes().split_once_str(",").ok_or_else(expected)?;
+        let weight =
+            weight.trim_ascii().to_str().ok().and_then(|weight| weight.parse().ok()).ok_or_else(expected)?;
+        Ok(Self { weight, path: path.trim_ascii_start().to_path_lossy().into() })
+    }
+
+    /// Reads a list of `[WEIGHT,]FILE` lines.
+    pub fn read_list(list: &Path) -> Result<Vec<Self>> {
+        let parse = |(line, entry): (usize, Vec<u8>)| {
+            let entry = entry.to_os_str_lossy();
+            if !entry.as_encoded_bytes().contains(&b',') {
+                return Ok(Self::unweighted(&entry));
+            }
+            Self::parse(entry).map_err(|problem| {
+                let error =
+                    Diagnostic::new(Code::Usage, problem).at(Place::Text { line, column: 1 }).in_file(list);
+                error.with_help("put `1,` before a path that has a comma")
+            })
+        };
+        read_list(list)?.into_iter().map(parse).collect()
+    }
+
+    /// The file itself or, for a directory, every file below it in sorted order.
+    pub fn expand(self) -> Result<Vec<Self>> {
+        if !self.path.is_dir() {
+            return Ok(vec![self]);
+        }
+        let mut files = Vec::new();
+        for entry in WalkDir::new(&self.path).follow_links(true).sort_by_file_name() {
+            let entry = entry.map_err(|error| Diagnostic::new(Code::Io, error.to_string()))?;
+            if entry.file_type().is_file() {
+                files.push(Self { weight: self.weight, path: entry.into_path() });
+            }
+        }
+        Ok(files)
+    }
+}

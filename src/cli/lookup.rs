@@ -1,0 +1,98 @@
+//! `profseal lookup`
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use clap::{ArgGroup, Args};
+use profseal::sample::{
+    Builder, Format, Function, Guid, ModuleOptions, Name, Reader, Suffixes, WriteOptions,
+};
+use profseal::{Code, Diagnostic, Result};
+
+use super::inputs::read_list;
+use super::llvm_style::Reading;
+use super::{Status, streams};
+
+/// How many missing names are spelled out.
+const MISSES_SHOWN: usize = 5;
+
+/// Print some functions of a profile as text, reading no more of it than that takes
+///
+/// From a context-sensitive profile this prints what the compiler would load: each context of the function, and the contexts below it. The exit status is 1 if a name is missing.
+#[derive(Args)]
+#[command(
+    group = ArgGroup::new("wanted").required(true).multiple(true),
+    after_help = "Examples:\n  profseal lookup app.afdo main _Z5parsePKc\n  profseal lookup app.afdo --names module.txt --suffixes selected"
+)]
+pub struct Lookup {
+    /// The profile
+    profile: PathBuf,
+    /// Function names, mangled
+    #[arg(value_name = "NAME", group = "wanted")]
+    functions: Vec<OsString>,
+    /// A file of function names, one to a line
+    #[arg(long, value_name = "FILE", group = "wanted")]
+    names: Vec<PathBuf>,
+    /// A function's GUID, in decimal or as 0x...
+    #[arg(long, value_parser = parse_guid, group = "wanted")]
+    guid: Vec<Guid>,
+    /// Which suffixes to drop from each name first, as the compiler does
+    #[arg(long, value_enum, default_value_t = Suffixes::None)]
+    suffixes: Suffixes,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+fn parse_guid(text: &str) -> Result<Guid, std::num::ParseIntError> {
+    text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16)).map(Guid)
+}
+
+impl Lookup {
+    pub fn run(self) -> Result<Status> {
+        let listed = self.names.iter().map(|list| read_list(list)).collect::<Result<Vec<_>>>()?.concat();
+        let typed = self.functions.iter().map(|name| Name::from(name.as_encoded_bytes()));
+        let names: Vec<Name> = typed
+            .chain(listed.iter().map(|(_, name)| name.into()))
+            .chain(self.guid.iter().map(|&guid| guid.into()))
+            .collect();
+
+        let input = streams::open(&self.profile)?;
+        let in_file = |error: Diagnostic| error.in_file(&self.profile);
+        let reader = Reader::open_with(&input, &self.reading.options()).map_err(in_file)?;
+        let options = ModuleOptions { suffixes: self.suffixes, skip_flat: false };
+        let functions = reader.load_module(names.iter().copied(), &options).map_err(in_file)?;
+        print(&reader, &functions)?;
+
+        let found: BTreeSet<Guid> = functions.iter().map(|function| function.name().guid()).collect();
+        let is_missing = |name: &&Name| !found.contains(&reader.canonical_name(**name, self.suffixes).guid());
+        let missing: Vec<&Name> = names.iter().filter(is_missing).collect();
+        if !missing.is_empty() {
+            let mut shown: Vec<String> =
+                missing.iter().take(MISSES_SHOWN).map(|name| format!("{name:?}")).collect();
+            shown.extend(
+                (missing.len() > MISSES_SHOWN).then(|| format!("and {} more", missing.len() - MISSES_SHOWN)),
+            );
+            streams::report(
+                &in_file(Diagnostic::new(
+                    Code::NotFound,
+                    format!("no top-level function for {}", shown.join(", ")),
+                ))
+                .error(),
+            );
+        }
+        Ok(Status::passed(missing.is_empty()))
+    }
+}
+
+fn print(reader: &Reader, functions: &[Function]) -> Result<()> {
+    if functions.is_empty() {
+        return Ok(());
+    }
+    let mut found = Builder::new(reader.traits());
+    functions.iter().for_each(|function| found.copy(function));
+    let found = found.finish()?;
+    // This is for reading, so an odd name is shown as it is.
+    let options = WriteOptions { allow_loss: true, ..WriteOptions::new(Format::Text) };
+    streams::write_to(Path::new("-"), |out| found.write(out, &options)).map(drop)
+}

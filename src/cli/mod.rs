@@ -1,0 +1,70 @@
+//! Arguments and printing, a file a command.
+
+mod check;
+mod inputs;
+mod llvm_style;
+mod lookup;
+mod merge;
+mod show;
+mod streams;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use profseal::{Code, Result};
+
+/// Check, merge and look up LLVM sample profiles, and test other tools that read them.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit status: 0 yes; 1 checked and found wanting; 2 could not do it; 3 past a limit."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Check),
+    Merge(merge::Merge),
+    Show(show::Show),
+    Lookup(lookup::Lookup),
+}
+
+/// The answer of a command that ran to its end.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Yes = 0,
+    Wanting = 1,
+    Unable = 2,
+    PastLimit = 3,
+}
+
+impl Status {
+    fn passed(passed: bool) -> Self {
+        if passed { Self::Yes } else { Self::Wanting }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let definition = Arguments::command();
+    let words = llvm_style::double_the_dashes(&definition, std::env::args_os().collect());
+    let arguments =
+        Arguments::from_arg_matches(&definition.get_matches_from(words)).unwrap_or_else(|error| error.exit());
+    let status = run(arguments.command).unwrap_or_else(|error| {
+        let status = if error.code() == Code::Limit { Status::PastLimit } else { Status::Unable };
+        streams::report(&error.error());
+        status
+    });
+    ExitCode::from(status as u8)
+}
+
+fn run(command: Command) -> Result<Status> {
+    match command {
+        Command::Check(command) => command.run(),
+        Command::Merge(command) => command.run(),
+        Command::Show(command) => command.run(),
+        Command::Lookup(command) => command.run(),
+    }
+}

@@ -1,0 +1,26 @@
+//! Profile-guided optimisation fails silently: a damaged profile compiles with exit 0 and the
+//! binary is just slower. profseal reads, checks, merges and writes profiles so that it cannot.
+//!
+//! - [`sample`] reads and writes LLVM sample profiles.
+//! - [`inspect`] says whether a file is fit for a compiler.
+//!
+//! The library never prints or exits. Every failure is a [`Diagnostic`] with a stable [`Code`].
+
+#![cfg(feature = "sample")]
+
+mod cursor;
+mod diagnostic;
+mod input;
+pub mod inspect;
+mod leb128;
+pub mod limits;
+mod output;
+mod parallel;
+pub mod sample;
+mod signature;
+mod table;
+mod zlib;
+
+pub use diagnostic::{Code, Diagnostic, Finding, Place, Result, Severity};
+pub use input::{Input, Source};
+pub use output::Output;

@@ -1,0 +1,45 @@
+//! Every bound on input. Past one, the answer is a quick refusal with [`Code::Limit`].
+
+use crate::{Code, Diagnostic};
+
+/// How deeply inlinees may nest, a direct inlinee being 1. Real profiles reach 44.
+pub const INLINE_DEPTH: usize = 1024;
+
+/// How many sections a file may have. LLVM writes 7 or 8.
+pub const SECTIONS: usize = 256;
+
+/// How many times larger than its stored size a compressed section may be. Real sections stay
+/// below 20; a zlib bomb reaches 1,000.
+pub const INFLATION_RATIO: u64 = 256;
+
+/// How many bytes a file's sections may inflate to, together, beyond [`INFLATION_RATIO`].
+pub const INFLATION_ALLOWANCE: u64 = 16 << 20;
+
+#[cold]
+pub(crate) fn too_deep() -> Diagnostic {
+    Diagnostic::new(Code::Limit, format!("inlinees nest deeper than the limit of {INLINE_DEPTH}"))
+}
+
+/// What is left of one file's [`INFLATION_ALLOWANCE`].
+pub(crate) struct InflationBudget(u64);
+
+impl InflationBudget {
+    pub fn new() -> Self {
+        Self(INFLATION_ALLOWANCE)
+    }
+
+    pub fn charge(&mut self, stored: u64, inflated: u64) -> Result<(), Diagnostic> {
+        let excess = inflated.saturating_sub(stored.saturating_mul(INFLATION_RATIO));
+        self.0 = self.0.checked_sub(excess).ok_or_else(|| {
+            let limit = format!(
+                "{INFLATION_RATIO} times the stored size plus {} MiB a file",
+                INFLATION_ALLOWANCE >> 20
+            );
+            Diagnostic::new(
+                Code::Limit,
+                format!("{stored} bytes inflate to {inflated}, past the limit of {limit}"),
+            )
+        })?;
+        Ok(())
+    }
+}

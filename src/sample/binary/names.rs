@@ -1,0 +1,157 @@
+//! The tables that records refer to by index: names and calling contexts. Also the symbol list.
+
+use super::record::{read_short_location, write_location};
+use super::sections::{Section, flag};
+use crate::cursor::Cursor;
+use crate::sample::model::{Frame, NameId};
+use crate::sample::name::{Guid, Name};
+use crate::table::Table;
+use crate::{Code, Result, leb128};
+
+#[derive(Clone, Copy)]
+pub(super) enum NameEncoding {
+    Strings,
+    FixedGuids,
+    /// Old files only.
+    Leb128Guids,
+}
+
+impl NameEncoding {
+    pub fn of(section: Section) -> Self {
+        match (section.has(flag::NAMES_FIXED_LENGTH), section.has(flag::NAMES_MD5)) {
+            (true, _) => Self::FixedGuids,
+            (false, true) => Self::Leb128Guids,
+            (false, false) => Self::Strings,
+        }
+    }
+}
+
+/// Finds names in the bytes of a name table, which it does not copy.
+pub(super) enum NameTable {
+    /// Where each string starts, and then where the last one ends.
+    Strings(Vec<usize>),
+    FixedGuids {
+        start: usize,
+        count: usize,
+    },
+    Guids(Vec<Guid>),
+}
+
+impl NameTable {
+    pub const EMPTY: Self = Self::Guids(Vec::new());
+
+    pub fn read(cursor: &mut Cursor, encoding: NameEncoding) -> Result<Self> {
+        Ok(match encoding {
+            NameEncoding::Strings => {
+                let count = cursor.count(1, "names")?;
+                let mut starts = vec![cursor.position()];
+                for _ in 0..count {
+                    cursor.string()?;
+                    starts.push(cursor.position());
+                }
+                Self::Strings(starts)
+            }
+            NameEncoding::FixedGuids => {
+                let (count, start) = (cursor.count(size_of::<Guid>(), "GUIDs")?, cursor.position());
+                cursor.take(count * size_of::<Guid>())?;
+                Self::FixedGuids { start, count }
+            }
+            NameEncoding::Leb128Guids => Self::Guids(
+                (0..cursor.count(1, "GUIDs")?).map(|_| cursor.number().map(Guid)).collect::<Result<_>>()?,
+            ),
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Strings(starts) => starts.len() - 1,
+            Self::FixedGuids { count, .. } => *count,
+            Self::Guids(guids) => guids.len(),
+        }
+    }
+
+    /// Name `id` of the table that was read from `bytes`.
+    #[inline]
+    pub fn get<'a>(&self, bytes: &'a [u8], id: NameId) -> Name<'a> {
+        match self {
+            Self::Strings(starts) => Name::Text(&bytes[starts[id.index()]..starts[id.index() + 1] - 1]),
+            Self::FixedGuids { start, .. } => {
+                Name::Guid(Guid(u64::from_le_bytes(bytes[*start..].as_chunks().0[id.index()])))
+            }
+            Self::Guids(guids) => Name::Guid(guids[id.index()]),
+        }
+    }
+
+    pub fn iter<'a>(&self, bytes: &'a [u8]) -> impl ExactSizeIterator<Item = Name<'a>> {
+        (0..self.len() as u32).map(move |id| self.get(bytes, NameId(id)))
+    }
+}
+
+/// Writes a table of strings, in which a GUID becomes its decimal digits.
+pub(super) fn write_strings(names: &[Name]) -> Vec<u8> {
+    let mut out = Vec::with_capacity(
+        16 + names.iter().map(|name| name.text().map_or(20, <[u8]>::len) + 1).sum::<usize>(),
+    );
+    leb128::write(&mut out, names.len() as u64);
+    for name in names {
+        name.print(&mut out);
+        out.push(0);
+    }
+    out
+}
+
+pub(super) fn write_guids(guids: &[Guid]) -> Vec<u8> {
+    let mut out = Vec::new();
+    leb128::write(&mut out, guids.len() as u64);
+    out.extend(guids.iter().flat_map(|guid| guid.0.to_le_bytes()));
+    out
+}
+
+pub(super) fn read_contexts(cursor: &mut Cursor, names: usize) -> Result<Table<Frame>> {
+    let (mut contexts, mut frames) = (Table::default(), Vec::new());
+    for _ in 0..cursor.count(1, "contexts")? {
+        let start = cursor.position();
+        frames.clear();
+        for _ in 0..cursor.small()? {
+            frames.push(Frame { name: NameId(cursor.index(names)?), location: read_short_location(cursor)? });
+        }
+        if frames.is_empty() {
+            return Err(cursor.error_at(start, Code::BadRecord, "found a context without frames"));
+        }
+        contexts.push(&frames);
+    }
+    Ok(contexts)
+}
+
+pub(super) fn write_contexts(contexts: &[&[Frame]], index_of: impl Fn(NameId) -> u32) -> Vec<u8> {
+    let mut out = Vec::new();
+    leb128::write(&mut out, contexts.len() as u64);
+    for frames in contexts {
+        leb128::write(&mut out, frames.len() as u64);
+        for frame in *frames {
+            leb128::write(&mut out, index_of(frame.name).into());
+            write_location(&mut out, frame.location);
+        }
+    }
+    out
+}
+
+pub(super) fn read_symbols(cursor: &mut Cursor, symbols: &mut Table<u8>) -> Result<()> {
+    while !cursor.is_done() {
+        let symbol = cursor.string()?;
+        // A run of NULs would otherwise cost a table entry for each byte.
+        if symbols.is_empty() || symbols.get(symbols.len() as u32 - 1) != symbol {
+            symbols.push(symbol);
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn write_symbols(symbols: &Table<u8>) -> Vec<u8> {
+    let mut out = Vec::with_capacity(symbols.items().len() + symbols.len());
+    for symbol in symbols.iter() {
+        out.extend_from_slice(symbol);
+        out.push(0);
+    }
+    out
+}

@@ -1,0 +1,107 @@
+//! The layout that `llvm-profdata show` prints. It is for reading by eye, and nothing parses it.
+
+use std::io::Write;
+
+use super::function::{Body, Function};
+use super::model::Location;
+use super::profile::Profile;
+use super::text::print::{
+    print_indent, print_key, print_location, print_named_count, print_number, print_vtables,
+};
+use crate::Result;
+
+impl Profile {
+    /// Writes every function as `llvm-profdata show --sample` does.
+    pub fn dump(&self, out: &mut dyn Write) -> Result<()> {
+        self.print_functions(out, |function, text| function.dump(text))
+    }
+}
+
+impl Function<'_> {
+    /// What `llvm-profdata show --function` prints for a name that the profile lacks.
+    pub const ABSENT_DUMP: &'static str = "Function: : 0, 0, 0 sampled lines\nNo samples collected in the function's body\nNo inlined callsites in this function\n";
+
+    /// Appends this function as `llvm-profdata show --sample` prints it.
+    pub fn dump(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(b"Function: ");
+        print_key(out, self);
+        out.extend_from_slice(b": ");
+        dump_body(out, self.body(), self.head(), 0);
+    }
+}
+
+fn dump_body(out: &mut Vec<u8>, body: Body, head: u64, indent: usize) {
+    if body.checksum() != 0 {
+        out.extend_from_slice(b"CFG checksum ");
+        print_number(out, body.checksum());
+        out.push(b'\n');
+    }
+    for count in [body.total(), head] {
+        print_number(out, count);
+        out.extend_from_slice(b", ");
+    }
+    print_number(out, body.lines().len() as u64);
+    out.extend_from_slice(b" sampled lines\n");
+    dump_lines(out, body, indent);
+    dump_inlinees(out, body, indent);
+}
+
+fn dump_lines(out: &mut Vec<u8>, body: Body, indent: usize) {
+    if body.lines().len() == 0 {
+        return phrase(out, indent, b"No samples collected in the function's body\n");
+    }
+    phrase(out, indent, b"Samples collected in the function's body {\n");
+    for line in body.lines() {
+        entry(out, indent, line.location(), b": ");
+        print_number(out, line.count());
+        if line.calls().len() != 0 {
+            out.extend_from_slice(b", calls:");
+        }
+        for (callee, count) in line.calls() {
+            out.push(b' ');
+            print_named_count(out, callee, count);
+        }
+        out.push(b'\n');
+        dump_vtables(out, body, line.location(), indent);
+    }
+    phrase(out, indent, b"}\n");
+}
+
+fn dump_inlinees(out: &mut Vec<u8>, body: Body, indent: usize) {
+    if body.inlinees().len() == 0 {
+        return phrase(out, indent, b"No inlined callsites in this function\n");
+    }
+    phrase(out, indent, b"Samples collected in inlined callsites {\n");
+    let mut inlinees = body.inlinees().peekable();
+    while let Some(inlinee) = inlinees.next() {
+        entry(out, indent, inlinee.location(), b": inlined callee: ");
+        inlinee.name().print(out);
+        out.extend_from_slice(b": ");
+        dump_body(out, inlinee, 0, indent + 4);
+        if inlinees.peek().is_none_or(|next| next.location() != inlinee.location()) {
+            dump_vtables(out, body, inlinee.location(), indent);
+        }
+    }
+    phrase(out, indent, b"}\n");
+}
+
+#[inline]
+fn dump_vtables(out: &mut Vec<u8>, body: Body, location: Location, indent: usize) {
+    if body.vtables().len() != 0 && body.vtables_at(location).len() != 0 {
+        entry(out, indent, location, b": vtables: ");
+        print_vtables(out, body, location);
+    }
+}
+
+#[inline]
+fn phrase(out: &mut Vec<u8>, indent: usize, text: &[u8]) {
+    print_indent(out, indent);
+    out.extend_from_slice(text);
+}
+
+#[inline]
+fn entry(out: &mut Vec<u8>, indent: usize, location: Location, label: &[u8]) {
+    print_indent(out, indent + 2);
+    print_location(out, location);
+    out.extend_from_slice(label);
+}

@@ -1,0 +1,198 @@
+//! Functions at rest. Each is packed into a few bytes an entry, about its size in a binary file,
+//! and unpacked into a [`Tree`] for as long as someone looks at it.
+
+use std::sync::Arc;
+
+use super::binary::record::{self, Dialect};
+use super::model::Key;
+use super::tidy::{Losses, Rule};
+use super::tree::Tree;
+use crate::cursor::{Cursor, Region};
+use crate::{leb128, parallel};
+
+/// Where one version of a top-level function is packed.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Record {
+    pub key: Key,
+    pub total: u64,
+    /// Its offset in the text or section that it was read from or, in a merge, its input's number.
+    pub origin: usize,
+    pub has_checksum: bool,
+    segment: u32,
+    start: usize,
+    /// For sharing out work, so it may saturate.
+    size: u32,
+}
+
+impl Record {
+    pub fn size(&self) -> usize {
+        self.size as usize
+    }
+
+    pub fn with_key(self, key: Key) -> Self {
+        Self { key, ..self }
+    }
+}
+
+/// The output of one [`Packer`], and the changes that apply to it whenever it is unpacked.
+#[derive(Clone)]
+struct Segment {
+    bytes: Vec<u8>,
+    new_name_ids: Option<Arc<[u32]>>,
+    weight: u64,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Store {
+    pub records: Vec<Record>,
+    segments: Vec<Segment>,
+}
+
+/// Packs tidy functions on one thread.
+#[derive(Default)]
+pub(crate) struct Packer {
+    bytes: Vec<u8>,
+    records: Vec<Record>,
+}
+
+impl Packer {
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self { bytes: Vec::with_capacity(bytes), records: Vec::new() }
+    }
+
+    pub fn pack(&mut self, key: Key, origin: usize, tree: &Tree) {
+        let start = self.bytes.len();
+        leb128::write(&mut self.bytes, tree.root.head);
+        record::write(&mut self.bytes, tree, &tree.root, Dialect::Packed);
+        let size = u32::try_from(self.bytes.len() - start).unwrap_or(u32::MAX);
+        let has_checksum = tree.root.checksum.is_some();
+        self.records.push(Record {
+            key,
+            total: tree.root.total,
+            origin,
+            has_checksum,
+            segment: 0,
+            start,
+            size,
+        });
+    }
+}
+
+impl From<Packer> for Store {
+    fn from(Packer { mut bytes, records }: Packer) -> Self {
+        bytes.shrink_to_fit();
+        Self { records, segments: vec![Segment { bytes, new_name_ids: None, weight: 1 }] }
+    }
+}
+
+impl FromIterator<Packer> for Store {
+    fn from_iter<I: IntoIterator<Item = Packer>>(packers: I) -> Self {
+        let mut store = Self::default();
+        packers.into_iter().for_each(|packer| store.append(packer.into()));
+        store
+    }
+}
+
+impl Store {
+    /// The size of the packed functions.
+    pub fn bytes(&self) -> usize {
+        self.segments.iter().map(|segment| segment.bytes.len()).sum()
+    }
+
+    pub fn append(&mut self, mut other: Self) {
+        let first_segment = self.segments.len() as u32;
+        self.records.extend(
+            other.records.iter().map(|&record| Record { segment: first_segment + record.segment, ..record }),
+        );
+        self.segments.append(&mut other.segments);
+    }
+
+    /// Gives the names inside every function new numbers, without touching the functions.
+    pub fn rename(&mut self, new_ids: &[u32]) {
+        let same_map = |a: &Segment, b: &Segment| {
+            a.new_name_ids.as_ref().map(Arc::as_ptr) == b.new_name_ids.as_ref().map(Arc::as_ptr)
+        };
+        for segments in self.segments.chunk_by_mut(same_map) {
+            let composed: Arc<[u32]> = match &segments[0].new_name_ids {
+                Some(earlier) => earlier.iter().map(|&id| new_ids[id as usize]).collect(),
+                None => new_ids.into(),
+            };
+            segments.iter_mut().for_each(|segment| segment.new_name_ids = Some(composed.clone()));
+        }
+    }
+
+    pub fn rekey(&mut self, new_keys: &[u32]) {
+        self.records.iter_mut().for_each(|record| record.key = Key(new_keys[record.key.index()]));
+    }
+
+    /// Multiplies every count. The records' totals are stale until the next [`fold`](Self::fold).
+    pub fn weigh(&mut self, weight: u64) {
+        self.segments.iter_mut().for_each(|segment| segment.weight = weight);
+    }
+
+    /// Unpacks `versions` of a function into `tree`, as one tidy function.
+    pub fn unpack(&self, versions: &[Record], rule: Rule, tree: &mut Tree) -> Losses {
+        tree.clear();
+        let (mut is_tidy, mut saturated) = (versions.len() == 1, false);
+        for record in versions {
+            let segment = &self.segments[record.segment as usize];
+            let mark = tree.mark();
+            let mut cursor = Cursor::new(&segment.bytes[record.start..], Region::file("memory"));
+            let read = cursor
+                .number()
+                .and_then(|head| record::read(&mut cursor, tree, head, Dialect::Packed, usize::MAX));
+            read.expect("a packed function unpacks");
+            if let Some(new_ids) = &segment.new_name_ids {
+                tree.rename(mark, new_ids);
+                is_tidy = false;
+            }
+            if segment.weight != 1 {
+                saturated |= tree.scale(mark, segment.weight);
+                is_tidy = false;
+            }
+            if rule == Rule::Merge {
+                tree.nodes_mut(mark).for_each(|node| node.input = record.origin as u32);
+            }
+        }
+        if is_tidy {
+            tree.accept();
+            return Losses::default();
+        }
+        let losses = tree.tidy(rule);
+        Losses { saturated: saturated | losses.saturated, ..losses }
+    }
+
+    /// The first record whose key, which is below `keys`, an earlier one has too.
+    pub fn find_repeat(&self, keys: usize) -> Option<&Record> {
+        let mut seen = vec![false; keys];
+        self.records.iter().find(|record| std::mem::replace(&mut seen[record.key.index()], true))
+    }
+
+    /// Whether [`fold`](Self::fold) would change anything.
+    pub fn needs_folding(&self, keys: usize) -> bool {
+        self.segments.iter().any(|segment| segment.weight != 1) || self.find_repeat(keys).is_some()
+    }
+
+    /// Leaves one record for each key. Returns what was lost, by the first version of each function.
+    pub fn fold(&mut self, rule: Rule) -> Vec<(Record, Losses)> {
+        self.records.sort_by_key(|record| record.key);
+        let groups: Vec<&[Record]> = self.records.chunk_by(|a, b| a.key == b.key).collect();
+        let batches = parallel::batches(&groups, 4 * parallel::BATCH_BYTES, |group| {
+            group.iter().map(Record::size).sum()
+        });
+        let folded = parallel::map(&batches, |batch| {
+            let (mut packer, mut tree, mut lost) = (Packer::default(), Tree::default(), Vec::new());
+            for versions in *batch {
+                let losses = self.unpack(versions, rule, &mut tree);
+                packer.pack(versions[0].key, versions[0].origin, &tree);
+                if !losses.is_empty() {
+                    lost.push((versions[0], losses));
+                }
+            }
+            (packer, lost)
+        });
+        let (packers, lost): (Vec<_>, Vec<_>) = folded.into_iter().unzip();
+        *self = packers.into_iter().collect();
+        lost.into_iter().flatten().collect()
+    }
+}

@@ -1,0 +1,153 @@
+//! The summary, from which the compiler takes its thresholds for hot and cold.
+
+use std::cmp::Reverse;
+
+use super::model::{Attributes, Key};
+use super::profile::Profile;
+use super::store::Record;
+use super::tidy::Rule;
+use super::tree::{Node, Tree};
+use crate::parallel;
+
+pub(crate) const CUTOFFS: [u32; 16] = [
+    10_000, 100_000, 200_000, 300_000, 400_000, 500_000, 600_000, 700_000, 800_000, 900_000, 950_000,
+    990_000, 999_000, 999_900, 999_990, 999_999,
+];
+const MILLION: u128 = 1_000_000;
+
+/// The distribution of a profile's line counts, inlinees included.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    /// The sum of the counts. As in LLVM, it wraps.
+    pub total_count: u64,
+    /// The largest count.
+    pub max_count: u64,
+    /// The largest head count of a function.
+    pub max_function_count: u64,
+    /// The number of counts, zeros included.
+    pub num_counts: u64,
+    /// The number of functions, all contexts of one counting once.
+    pub num_functions: u64,
+    /// The percentiles, rising.
+    pub cutoffs: Vec<Cutoff>,
+}
+
+/// The largest `num_counts` counts, all at least `min_count`, make up `per_million` of the total.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cutoff {
+    /// The share of the total, in millionths. Hot is 990,000 and cold is 999,999.
+    pub per_million: u32,
+    /// The smallest count needed to reach it.
+    pub min_count: u64,
+    /// The number of counts needed to reach it.
+    pub num_counts: u64,
+}
+
+impl Profile {
+    /// Computes the summary, as the binary writers do.
+    pub fn summary(&self) -> Summary {
+        self.survey(&CUTOFFS, |_| {})
+    }
+
+    /// Computes the summary at `cutoffs`, and shows `visit` each function, all its contexts as one.
+    pub(crate) fn survey(&self, cutoffs: &[u32], visit: impl Fn(&Tree) + Sync) -> Summary {
+        let contents = &self.contents;
+        let mut by_leaf = Vec::new();
+        let records = if contents.traits.context_sensitive {
+            by_leaf.extend(
+                self.records().iter().map(|&record| record.with_key(Key(contents.leaf(record.key).0))),
+            );
+            by_leaf.sort_by_key(|record| record.key);
+            &by_leaf
+        } else {
+            self.records()
+        };
+        let functions: Vec<&[Record]> = records.chunk_by(|a, b| a.key == b.key).collect();
+        let bytes = contents.store.bytes();
+        let share = bytes.div_ceil(parallel::lanes(bytes));
+        let batches =
+            parallel::batches(&functions, share, |versions| versions.iter().map(Record::size).sum());
+        let tallies = parallel::map(&batches, |batch| {
+            let (mut tally, mut tree) = (Tally::new(bytes), Tree::default());
+            for versions in *batch {
+                // Contexts whose checksums conflict all count. LLVM keeps whichever it happens to meet first.
+                contents.store.unpack(versions, Rule::Repeat, &mut tree);
+                tally.max_head = tally.max_head.max(tree.root.head);
+                tally.node(&tree, &tree.root);
+                visit(&tree);
+            }
+            tally.large.sort_unstable_by_key(|&count| Reverse(count));
+            tally
+        });
+        let tally = tallies.into_iter().reduce(Tally::join).unwrap_or_else(|| Tally::new(0));
+        Summary { num_functions: functions.len() as u64, ..tally.summarise(cutoffs) }
+    }
+}
+
+/// How often each count occurs.
+struct Tally {
+    /// Indexed by count. Most counts are small.
+    small: Vec<u64>,
+    /// The other counts, falling once the tally is complete.
+    large: Vec<u64>,
+    max_head: u64,
+}
+
+impl Tally {
+    fn new(profile_bytes: usize) -> Self {
+        Self { small: vec![0; (profile_bytes / 64).min(1 << 16)], large: Vec::new(), max_head: 0 }
+    }
+
+    fn node(&mut self, tree: &Tree, node: &Node) {
+        for line in &tree.lines[node.lines.range()] {
+            match usize::try_from(line.count).ok().and_then(|count| self.small.get_mut(count)) {
+                Some(times) => *times += 1,
+                None => self.large.push(line.count),
+            }
+        }
+        for inlinee in &tree.inlinees[node.inlinees.range()] {
+            if !inlinee.attributes.unwrap_or_default().contains(Attributes::DUPLICATED_INTO_BASE) {
+                self.node(tree, inlinee);
+            }
+        }
+    }
+
+    fn join(mut self, other: Self) -> Self {
+        self.small.iter_mut().zip(other.small).for_each(|(times, more)| *times += more);
+        self.large.extend(other.large);
+        self.max_head = self.max_head.max(other.max_head);
+        self
+    }
+
+    fn summarise(mut self, cutoffs: &[u32]) -> Summary {
+        // A stable sort merges the sorted runs.
+        self.large.sort_by_key(|&count| Reverse(count));
+        let large = self.large.chunk_by(u64::eq).map(|equal| (equal[0], equal.len() as u64));
+        let small = self.small.iter().enumerate().rev().map(|(count, &times)| (count as u64, times));
+        let mut groups = large.chain(small.filter(|&(_, times)| times != 0));
+
+        let total_count =
+            groups.clone().fold(0u64, |sum, (count, times)| sum.wrapping_add(count.wrapping_mul(times)));
+        let max_count = groups.clone().next().map_or(0, |(count, _)| count);
+        let all_counts: u64 = groups.clone().map(|(_, times)| times).sum();
+        let (mut sum, mut min_count, mut num_counts) = (0u64, 0, 0);
+        let cutoffs = cutoffs.iter().map(|&per_million| {
+            let wanted = u128::from(total_count) * u128::from(per_million) / MILLION;
+            while u128::from(sum) < wanted
+                && let Some((count, times)) = groups.next()
+            {
+                sum = sum.wrapping_add(count.wrapping_mul(times));
+                (min_count, num_counts) = (count, num_counts + times);
+            }
+            Cutoff { per_million, min_count, num_counts }
+        });
+        Summary {
+            total_count,
+            max_count,
+            max_function_count: self.max_head,
+            num_counts: all_counts & u64::from(u32::MAX),
+            num_functions: 0,
+            cutoffs: cutoffs.collect(),
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! The pieces that the text format and the dump print alike.
+
+use super::FRAME_SEPARATOR;
+use crate::sample::function::{Body, Function};
+use crate::sample::model::Location;
+use crate::sample::name::Name;
+
+#[inline]
+pub(crate) fn print_indent(out: &mut Vec<u8>, spaces: usize) {
+    // A copy of fixed length is a single store, where one of any length is a call.
+    const USUAL: [u8; 32] = [b' '; 32];
+    let end = out.len() + spaces;
+    out.extend_from_slice(&USUAL);
+    out.resize(end, b' ');
+}
+
+#[inline]
+pub(crate) fn print_number(out: &mut Vec<u8>, number: u64) {
+    match number {
+        ..10 => out.push(b'0' + number as u8),
+        _ => out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes()),
+    }
+}
+
+#[inline]
+pub(crate) fn print_location(out: &mut Vec<u8>, location: Location) {
+    print_number(out, location.line.into());
+    if location.discriminator != 0 {
+        out.push(b'.');
+        print_number(out, location.discriminator.into());
+    }
+}
+
+/// The function's name, after its callers if it has a context.
+pub(crate) fn print_key(out: &mut Vec<u8>, function: &Function) {
+    for (caller, location) in function.context().take(function.context().len().saturating_sub(1)) {
+        caller.print(out);
+        out.push(b':');
+        print_location(out, location);
+        out.extend_from_slice(FRAME_SEPARATOR);
+    }
+    function.name().print(out);
+}
+
+#[inline]
+pub(crate) fn print_named_count(out: &mut Vec<u8>, name: Name, count: u64) {
+    name.print(out);
+    out.push(b':');
+    print_number(out, count);
+}
+
+/// The rest of a vtables line, which ends with a space as it does in LLVM.
+pub(crate) fn print_vtables(out: &mut Vec<u8>, body: Body, location: Location) {
+    for (vtable, count) in body.vtables_at(location) {
+        print_named_count(out, vtable, count);
+        out.push(b' ');
+    }
+    out.push(b'\n');
+}

@@ -1,0 +1,142 @@
+//! Writes text as LLVM does, except where that would not read back as the same profile.
+
+use std::io::Write;
+
+use super::MARKER;
+use super::fitness::check_names;
+use super::print::{print_indent, print_key, print_location, print_named_count, print_number, print_vtables};
+use crate::sample::function::Body;
+use crate::sample::model::Location;
+use crate::sample::profile::Profile;
+use crate::sample::write::WriteOptions;
+use crate::{Code, Diagnostic, Result};
+
+/// Writes `profile`, and returns warnings.
+pub(crate) fn write(
+    profile: &Profile,
+    out: &mut dyn Write,
+    options: &WriteOptions,
+) -> Result<Vec<Diagnostic>> {
+    check_names(profile, options)?;
+    let traits = profile.traits();
+    let flags = [
+        (traits.fs_discriminators, "fs"),
+        (traits.partial, "partial"),
+        (traits.md5, "md5"),
+        (traits.unique_suffixes, "uniq"),
+    ];
+    let mut markers: Vec<&str> =
+        flags.into_iter().filter_map(|(set, marker)| set.then_some(marker)).collect();
+    out.write_all(&marker_lines(markers.iter().map(|marker| [marker.as_bytes(), b""])))?;
+
+    profile.print_functions(out, |function, out| {
+        let body = function.body();
+        if traits.context_sensitive {
+            out.push(b'[');
+            print_key(out, function);
+            out.push(b']');
+        } else {
+            print_key(out, function);
+        }
+        for count in [body.total(), function.head()] {
+            out.push(b':');
+            print_number(out, count);
+        }
+        out.push(b'\n');
+        Printer { out, checksums: traits.probe_based }.body(body, 1);
+        if options.split_layout && body.inlinees().len() == 0 {
+            out.extend_from_slice(b" !Flat\n");
+        }
+    })?;
+
+    out.write_all(&marker_lines(profile.symbols().map(|symbol| [b"symbol ", symbol])))?;
+    markers.extend((profile.symbols().len() != 0).then_some("symbol"));
+    let message = format!(
+        "the compiler skips the `# profseal:` lines that keep what text cannot say: {}",
+        markers.join(", ")
+    );
+    let warning = Diagnostic::new(Code::CompilerMisreads, message).with_help("give the compiler ExtBinary");
+    Ok(if markers.is_empty() { Vec::new() } else { vec![warning] })
+}
+
+fn marker_lines<'a>(markers: impl Iterator<Item = [&'a [u8]; 2]>) -> Vec<u8> {
+    markers.flat_map(|[word, argument]| [MARKER, b" ", word, argument, b"\n"]).collect::<Vec<_>>().concat()
+}
+
+struct Printer<'a> {
+    out: &'a mut Vec<u8>,
+    checksums: bool,
+}
+
+impl Printer<'_> {
+    fn body(&mut self, body: Body, depth: usize) {
+        // LLVM prints a location's vtables after its line and again after its inlinees, so they double
+        // or vanish. We print them once: with the inlinees if there is no line, else among the lines.
+        let (with_inlinees, with_lines): (Vec<Location>, Vec<Location>) = body
+            .vtable_locations()
+            .partition(|&location| !body.has_line_at(location) && body.has_inlinee_at(location));
+
+        let mut waiting = with_lines.as_slice();
+        for line in body.lines() {
+            self.vtables_before(Some(line.location()), &mut waiting, body, depth);
+            self.start(depth, line.location());
+            print_number(self.out, line.count());
+            for (callee, count) in line.calls() {
+                self.out.push(b' ');
+                print_named_count(self.out, callee, count);
+            }
+            self.out.push(b'\n');
+        }
+        self.vtables_before(None, &mut waiting, body, depth);
+
+        let mut waiting = with_inlinees.as_slice();
+        for inlinee in body.inlinees() {
+            self.vtables_before(Some(inlinee.location()), &mut waiting, body, depth);
+            self.start(depth, inlinee.location());
+            print_named_count(self.out, inlinee.name(), inlinee.total());
+            self.out.push(b'\n');
+            self.body(inlinee, depth + 1);
+        }
+        self.vtables_before(None, &mut waiting, body, depth);
+
+        if self.checksums {
+            self.metadata(depth, b"!CFGChecksum: ", body.checksum());
+        }
+        if body.attributes().0 != 0 {
+            self.metadata(depth, b"!Attributes: ", body.attributes().0.into());
+        }
+    }
+
+    /// Prints the vtables at those `waiting` locations that come before `limit`.
+    #[inline]
+    fn vtables_before(
+        &mut self,
+        limit: Option<Location>,
+        waiting: &mut &[Location],
+        body: Body,
+        depth: usize,
+    ) {
+        while let [location, later @ ..] = *waiting
+            && limit.is_none_or(|limit| *location < limit)
+        {
+            self.start(depth, *location);
+            self.out.extend_from_slice(b"vtables ");
+            print_vtables(self.out, body, *location);
+            *waiting = later;
+        }
+    }
+
+    #[inline]
+    fn start(&mut self, depth: usize, location: Location) {
+        print_indent(self.out, depth);
+        print_location(self.out, location);
+        self.out.extend_from_slice(b": ");
+    }
+
+    fn metadata(&mut self, depth: usize, label: &[u8], value: u64) {
+        print_indent(self.out, depth);
+        self.out.extend_from_slice(label);
+        print_number(self.out, value);
+        self.out.push(b'\n');
+    }
+}
