@@ -8,6 +8,8 @@
 
 #![cfg(feature = "sample")]
 
+mod cache;
+mod chains;
 mod cursor;
 mod diagnostic;
 mod input;

@@ -4,9 +4,8 @@ use std::hash::{BuildHasher, Hash};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 
-use crate::parallel;
+use crate::{cache, parallel};
 
 #[derive(Clone)]
 pub(crate) struct Table<T> {
@@ -26,10 +25,10 @@ struct Slot {
     hash: u32,
 }
 
-impl Slot {
-    fn wide_hash(&self) -> u64 {
-        u64::from(self.hash) << 32 | u64::from(self.hash)
-    }
+/// The index takes its tags from the top bits of a hash, and its positions from the bottom ones.
+#[inline]
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }
 
 impl<T> Default for Table<T> {
@@ -53,10 +52,6 @@ impl<T> Table<T> {
 
     pub fn len(&self) -> usize {
         self.bounds.len() - 1
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
     }
 
     #[inline]
@@ -92,34 +87,75 @@ impl<T: Copy + Ord + Hash + Sync> Table<T> {
         id
     }
 
-    /// The number of `sequence`, which is appended if it is new.
-    #[inline]
-    pub fn intern(&mut self, sequence: &[T]) -> u32 {
-        while (self.indexed as usize) < self.len() {
-            let earlier = self.get(self.indexed).to_vec();
-            self.find_or_index(&earlier);
-            self.indexed += 1;
-        }
-        let id = self.find_or_index(sequence);
-        if id == self.indexed {
-            self.push(sequence);
-            self.indexed += 1;
-        }
-        id
+    /// Appends `sequence`, unless that would repeat the last one.
+    pub fn push_unless_last(&mut self, sequence: &[T]) -> u32 {
+        let last = (self.len() as u32).checked_sub(1);
+        last.filter(|&last| self.get(last) == sequence).unwrap_or_else(|| self.push(sequence))
     }
 
-    /// Finds `sequence` in the index, or enters it there under the next number.
-    #[inline]
-    fn find_or_index(&mut self, sequence: &[T]) -> u32 {
-        let new = Slot { id: self.indexed, hash: self.hasher.hash_one(sequence) as u32 };
-        let is_match = |slot: &Slot| {
-            let id = slot.id as usize;
-            slot.hash == new.hash && self.items[self.bounds[id]..self.bounds[id + 1]] == *sequence
-        };
-        match self.index.entry(new.wide_hash(), is_match, Slot::wide_hash) {
-            Entry::Occupied(entry) => entry.get().id,
-            Entry::Vacant(entry) => entry.insert(new).get().id,
+    /// The number of `sequence`, which is appended if it is new.
+    pub fn intern(&mut self, sequence: &[T]) -> u32 {
+        self.index_all();
+        self.intern_hashed(sequence, self.hash(sequence))
+    }
+
+    /// Appends to `ids` what [`intern`](Self::intern) gives for each of `sequences`. It is quicker,
+    /// because it fetches their likely matches from memory together.
+    pub fn intern_all<'a>(&mut self, mut sequences: impl Iterator<Item = &'a [T]>, ids: &mut Vec<u32>)
+    where
+        T: 'a,
+    {
+        const GROUP: usize = 32;
+        self.index_all();
+        loop {
+            let (mut group, mut length) = ([(&[][..], 0); GROUP], 0);
+            for sequence in sequences.by_ref().take(GROUP) {
+                group[length] = (sequence, self.hash(sequence));
+                length += 1;
+            }
+            let mut likely = [None; GROUP];
+            for (likely, &(_, hash)) in likely.iter_mut().zip(&group[..length]) {
+                *likely = self.index.find(widen(hash), |slot| slot.hash == hash).map(|slot| slot.id);
+            }
+            cache::warm(likely[..length].iter().flatten().map(|&id| self.get(id)));
+            ids.extend(group[..length].iter().map(|&(sequence, hash)| self.intern_hashed(sequence, hash)));
+            if length < GROUP {
+                return;
+            }
         }
+    }
+
+    #[inline]
+    fn hash(&self, sequence: &[T]) -> u32 {
+        self.hasher.hash_one(sequence) as u32
+    }
+
+    fn index_all(&mut self) {
+        self.index.reserve(self.len() - self.indexed as usize, |slot| widen(slot.hash));
+        while (self.indexed as usize) < self.len() {
+            let new = Slot { id: self.indexed, hash: self.hash(self.get(self.indexed)) };
+            if self.find(self.get(new.id), new.hash).is_none() {
+                self.index.insert_unique(widen(new.hash), new, |slot| widen(slot.hash));
+            }
+            self.indexed += 1;
+        }
+    }
+
+    #[inline]
+    fn find(&self, sequence: &[T], hash: u32) -> Option<u32> {
+        self.index
+            .find(widen(hash), |slot| slot.hash == hash && self.get(slot.id) == sequence)
+            .map(|slot| slot.id)
+    }
+
+    #[inline]
+    fn intern_hashed(&mut self, sequence: &[T], hash: u32) -> u32 {
+        self.find(sequence, hash).unwrap_or_else(|| {
+            let id = self.push(sequence);
+            self.index.insert_unique(widen(hash), Slot { id, hash }, |slot| widen(slot.hash));
+            self.indexed += 1;
+            id
+        })
     }
 
     /// Sorts the table and drops repeats. Returns each sequence's new number, unless none moved.
@@ -132,9 +168,11 @@ impl<T: Copy + Ord + Hash + Sync> Table<T> {
         parallel::sort_by_key(&mut order, |&(sequence, _)| sequence);
         let mut sorted = Self::with_capacity(self.len(), self.items.len());
         let mut ranks = vec![0; self.len()];
-        for equal in order.chunk_by(|a, b| a.0 == b.0) {
-            let rank = sorted.push(equal[0].0);
-            equal.iter().for_each(|&(_, id)| ranks[id as usize] = rank);
+        for group in order.chunks(256) {
+            cache::warm(group.iter().map(|&(sequence, _)| sequence));
+            for &(sequence, id) in group {
+                ranks[id as usize] = sorted.push_unless_last(sequence);
+            }
         }
         *self = sorted;
         Some(ranks)

@@ -1,6 +1,6 @@
 //! `profseal lookup`
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -60,13 +60,21 @@ impl Lookup {
         let input = streams::open(&self.profile)?;
         let in_file = |error: Diagnostic| error.in_file(&self.profile);
         let reader = Reader::open_with(&input, &self.reading.options()).map_err(in_file)?;
-        let options = ModuleOptions { suffixes: self.suffixes, skip_flat: false };
-        let functions = reader.load_module(names.iter().copied(), &options).map_err(in_file)?;
+        let stored = reader.stored_names(names.iter().copied(), self.suffixes);
+        let exactly = ModuleOptions { suffixes: Suffixes::None, skip_flat: false };
+        let functions = reader.load_module(stored.iter().copied(), &exactly).map_err(in_file)?;
         print(&reader, &functions)?;
 
-        let found: BTreeSet<Guid> = functions.iter().map(|function| function.name().guid()).collect();
-        let is_missing = |name: &&Name| !found.contains(&reader.canonical_name(**name, self.suffixes).guid());
-        let missing: Vec<&Name> = names.iter().filter(is_missing).collect();
+        let mut found: HashSet<Name> = functions.iter().map(Function::name).collect();
+        if !self.guid.is_empty() {
+            found.extend(functions.iter().map(|function| Name::Guid(function.name().guid())));
+        }
+        let missing: Vec<&Name> = names
+            .iter()
+            .zip(&stored)
+            .filter(|(_, stored)| !found.contains(stored))
+            .map(|(name, _)| name)
+            .collect();
         if !missing.is_empty() {
             let mut shown: Vec<String> =
                 missing.iter().take(MISSES_SHOWN).map(|name| format!("{name:?}")).collect();

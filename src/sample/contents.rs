@@ -65,11 +65,11 @@ impl Contents {
             (self.names, self.contexts, self.store) = (other.names, other.contexts, other.store);
             return;
         }
-        let new_ids: Vec<u32> = other.names.iter().map(|name| self.names.intern(name)).collect();
+        let (mut new_ids, mut new_keys) = (Vec::new(), Vec::new());
+        self.names.intern_all(other.names.iter(), &mut new_ids);
         other.rename(&new_ids);
         if other.traits.context_sensitive {
-            let new_keys: Vec<u32> =
-                other.contexts.iter().map(|frames| self.contexts.intern(frames)).collect();
+            self.contexts.intern_all(other.contexts.iter(), &mut new_keys);
             other.store.rekey(&new_keys);
         }
         self.store.append(other.store);

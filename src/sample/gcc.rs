@@ -54,6 +54,7 @@ fn keep_only_shape(tree: &mut Tree) {
     for node in tree.inlinees.iter_mut().chain([&mut tree.root]) {
         (node.total, node.lines) = (0, Default::default());
     }
+    tree.keep_only(tree.root);
 }
 
 struct Reader<'a> {

@@ -33,6 +33,7 @@ mod gcc;
 mod merge;
 mod model;
 mod name;
+mod packing;
 mod profile;
 mod read;
 mod reader;

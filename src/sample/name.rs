@@ -23,12 +23,12 @@ impl Guid {
         Self::from_digest(md5_many::md5(name.as_ref()))
     }
 
-    /// The GUID of each name, on all threads.
+    /// The GUID of each name, several times faster than one by one.
     pub(crate) fn of_each(names: &[Name]) -> Vec<Self> {
         parallel::map(&names.chunks(4096).collect::<Vec<_>>(), |batch| Self::of_batch(batch)).concat()
     }
 
-    /// The GUID of each name, several times faster than one by one.
+    /// [`of_each`](Self::of_each) on this thread.
     pub(crate) fn of_batch(names: &[Name]) -> Vec<Self> {
         let texts: Vec<&[u8]> = names.iter().filter_map(|name| name.text()).collect();
         let mut digests = vec![[0; 16]; texts.len()];

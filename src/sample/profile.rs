@@ -10,7 +10,7 @@ use super::model::{Location, Traits};
 use super::store::Record;
 use super::tidy::Rule;
 use super::tree::Tree;
-use crate::{Result, parallel};
+use crate::{Result, cache, parallel};
 
 /// A whole profile, held in about the memory of its binary file.
 ///
@@ -89,6 +89,10 @@ impl Profile {
     /// Calls `visit` on each of `records`, decoding them all into the same memory.
     pub(crate) fn visit<'a>(&'a self, records: &[Record], mut visit: impl FnMut(&Record, &mut Function<'a>)) {
         let mut function = self.blank_function();
+        self.contents.store.warm(records);
+        if self.traits().context_sensitive {
+            cache::warm(records.iter().map(|record| self.contents.frames(record.key)));
+        }
         for record in records {
             self.unpack(record, &mut function);
             visit(record, &mut function);
@@ -120,9 +124,15 @@ impl Profile {
         out: &mut dyn Write,
         print: impl Fn(&Function, &mut Vec<u8>) + Sync,
     ) -> Result<()> {
-        Ok(parallel::stream(&self.batches(), out, |batch, text| {
-            self.visit(batch, |_, function| print(function, text))
-        })?)
+        let render = |batch: &&[Record], text: &mut Vec<u8>| {
+            self.visit(batch, |_, function| {
+                let frames = function.frames.iter().map(|frame| frame.name);
+                let names = frames.chain([function.tree.root.name]).chain(function.tree.names());
+                cache::warm(names.map(|name| self.contents.names.get(name.0)));
+                print(function, text);
+            });
+        };
+        Ok(parallel::stream(&self.batches(), out, render)?)
     }
 }
 

@@ -108,7 +108,7 @@ impl<'a> Reader<'a> {
         names: impl IntoIterator<Item = impl Into<Name<'n>>>,
         options: &ModuleOptions,
     ) -> Result<Vec<Function<'_>>> {
-        let names = names.into_iter().map(|name| self.canonical_name(name.into(), options.suffixes));
+        let names = self.stored_names(names, options.suffixes);
         if self.traits.context_sensitive {
             let (ids, mut anchor) = (self.name_ids(names)?, Vec::new());
             return self.contexts(options.skip_flat, |frames| {
@@ -127,13 +127,21 @@ impl<'a> Reader<'a> {
         Ok(functions)
     }
 
-    /// The name under which the compiler looks for `name` in this profile.
-    pub fn canonical_name<'n>(&self, name: Name<'n>, suffixes: Suffixes) -> Name<'n> {
+    /// What the compiler looks for in this profile, given `names`: each without its suffixes, and
+    /// hashed if the profile has only GUIDs.
+    pub fn stored_names<'n>(
+        &self,
+        names: impl IntoIterator<Item = impl Into<Name<'n>>>,
+        suffixes: Suffixes,
+    ) -> Vec<Name<'n>> {
         let keep_unique = match &self.backend {
             Backend::Indexed(file) => file.container.keeps_unique_suffixes,
             Backend::Loaded(_) => !self.traits.md5 || self.traits.unique_suffixes,
         };
-        name.text().map_or(name, |text| Name::Text(suffixes.strip(text, keep_unique)))
+        let strip =
+            |name: Name<'n>| name.text().map_or(name, |text| Name::Text(suffixes.strip(text, keep_unique)));
+        let names: Vec<Name> = names.into_iter().map(|name| strip(name.into())).collect();
+        if self.traits.md5 { Guid::of_each(&names).into_iter().map(Name::Guid).collect() } else { names }
     }
 
     /// Reads and verifies the whole file, for [iterating](Profile::functions) over it.
@@ -155,7 +163,7 @@ impl<'a> Reader<'a> {
         let mut ids = BTreeSet::new();
         for name in names {
             match &self.backend {
-                Backend::Indexed(file) => ids.extend(file.find_name(name)?.into_iter().flatten()),
+                Backend::Indexed(file) => ids.extend(file.find_name(name)?),
                 Backend::Loaded(loaded) => ids.extend(loaded.find_name(name)),
             }
         }

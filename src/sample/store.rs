@@ -3,12 +3,11 @@
 
 use std::sync::Arc;
 
-use super::binary::record::{self, Dialect};
 use super::model::Key;
+use super::packing;
 use super::tidy::{Losses, Rule};
 use super::tree::Tree;
-use crate::cursor::{Cursor, Region};
-use crate::{leb128, parallel};
+use crate::{cache, parallel};
 
 /// Where one version of a top-level function is packed.
 #[derive(Clone, Copy, Debug)]
@@ -62,8 +61,7 @@ impl Packer {
 
     pub fn pack(&mut self, key: Key, origin: usize, tree: &Tree) {
         let start = self.bytes.len();
-        leb128::write(&mut self.bytes, tree.root.head);
-        record::write(&mut self.bytes, tree, &tree.root, Dialect::Packed);
+        packing::pack(&mut self.bytes, tree);
         let size = u32::try_from(self.bytes.len() - start).unwrap_or(u32::MAX);
         let has_checksum = tree.root.checksum.is_some();
         self.records.push(Record {
@@ -80,6 +78,7 @@ impl Packer {
 
 impl From<Packer> for Store {
     fn from(Packer { mut bytes, records }: Packer) -> Self {
+        bytes.extend([0; packing::PADDING]);
         bytes.shrink_to_fit();
         Self { records, segments: vec![Segment { bytes, new_name_ids: None, weight: 1 }] }
     }
@@ -130,6 +129,14 @@ impl Store {
         self.segments.iter_mut().for_each(|segment| segment.weight = weight);
     }
 
+    /// Starts fetching `records` from memory all at once, which is much quicker than one by one.
+    pub fn warm<'a>(&self, records: impl IntoIterator<Item = &'a Record>) {
+        let bytes = |record: &Record| {
+            &self.segments[record.segment as usize].bytes[record.start..][..record.size().min(192)]
+        };
+        cache::warm(records.into_iter().map(bytes));
+    }
+
     /// Unpacks `versions` of a function into `tree`, as one tidy function.
     pub fn unpack(&self, versions: &[Record], rule: Rule, tree: &mut Tree) -> Losses {
         tree.clear();
@@ -137,11 +144,7 @@ impl Store {
         for record in versions {
             let segment = &self.segments[record.segment as usize];
             let mark = tree.mark();
-            let mut cursor = Cursor::new(&segment.bytes[record.start..], Region::file("memory"));
-            let read = cursor
-                .number()
-                .and_then(|head| record::read(&mut cursor, tree, head, Dialect::Packed, usize::MAX));
-            read.expect("a packed function unpacks");
+            packing::unpack(&segment.bytes[record.start..], tree, record.origin as u32);
             if let Some(new_ids) = &segment.new_name_ids {
                 tree.rename(mark, new_ids);
                 is_tidy = false;
@@ -149,9 +152,6 @@ impl Store {
             if segment.weight != 1 {
                 saturated |= tree.scale(mark, segment.weight);
                 is_tidy = false;
-            }
-            if rule == Rule::Merge {
-                tree.nodes_mut(mark).for_each(|node| node.input = record.origin as u32);
             }
         }
         if is_tidy {
@@ -182,6 +182,7 @@ impl Store {
         });
         let folded = parallel::map(&batches, |batch| {
             let (mut packer, mut tree, mut lost) = (Packer::default(), Tree::default(), Vec::new());
+            self.warm(batch.iter().copied().flatten());
             for versions in *batch {
                 let losses = self.unpack(versions, rule, &mut tree);
                 packer.pack(versions[0].key, versions[0].origin, &tree);

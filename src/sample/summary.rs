@@ -6,13 +6,15 @@ use super::model::{Attributes, Key};
 use super::profile::Profile;
 use super::store::Record;
 use super::tidy::Rule;
-use super::tree::{Node, Tree};
+use super::tree::{Line, Node, Tree};
 use crate::parallel;
 
 pub(crate) const CUTOFFS: [u32; 16] = [
     10_000, 100_000, 200_000, 300_000, 400_000, 500_000, 600_000, 700_000, 800_000, 900_000, 950_000,
     990_000, 999_000, 999_900, 999_990, 999_999,
 ];
+/// How many functions are fetched from memory at once.
+const WARMED: usize = 256;
 const MILLION: u128 = 1_000_000;
 
 /// The distribution of a profile's line counts, inlinees included.
@@ -69,11 +71,18 @@ impl Profile {
             parallel::batches(&functions, share, |versions| versions.iter().map(Record::size).sum());
         let tallies = parallel::map(&batches, |batch| {
             let (mut tally, mut tree) = (Tally::new(bytes), Tree::default());
-            for versions in *batch {
+            for (number, versions) in batch.iter().enumerate() {
+                if number % WARMED == 0 {
+                    contents.store.warm(batch[number..].iter().take(WARMED).copied().flatten());
+                }
                 // Contexts whose checksums conflict all count. LLVM keeps whichever it happens to meet first.
                 contents.store.unpack(versions, Rule::Repeat, &mut tree);
                 tally.max_head = tally.max_head.max(tree.root.head);
-                tally.node(&tree, &tree.root);
+                if tree.inlinees.iter().any(is_duplicate) {
+                    tally.originals(&tree, &tree.root);
+                } else {
+                    tally.lines(&tree.lines);
+                }
                 visit(&tree);
             }
             tally.large.sort_unstable_by_key(|&count| Reverse(count));
@@ -82,6 +91,10 @@ impl Profile {
         let tally = tallies.into_iter().reduce(Tally::join).unwrap_or_else(|| Tally::new(0));
         Summary { num_functions: functions.len() as u64, ..tally.summarise(cutoffs) }
     }
+}
+
+fn is_duplicate(inlinee: &Node) -> bool {
+    inlinee.attributes.unwrap_or_default().contains(Attributes::DUPLICATED_INTO_BASE)
 }
 
 /// How often each count occurs.
@@ -98,18 +111,20 @@ impl Tally {
         Self { small: vec![0; (profile_bytes / 64).min(1 << 16)], large: Vec::new(), max_head: 0 }
     }
 
-    fn node(&mut self, tree: &Tree, node: &Node) {
-        for line in &tree.lines[node.lines.range()] {
+    fn lines(&mut self, lines: &[Line]) {
+        for line in lines {
             match usize::try_from(line.count).ok().and_then(|count| self.small.get_mut(count)) {
                 Some(times) => *times += 1,
                 None => self.large.push(line.count),
             }
         }
-        for inlinee in &tree.inlinees[node.inlinees.range()] {
-            if !inlinee.attributes.unwrap_or_default().contains(Attributes::DUPLICATED_INTO_BASE) {
-                self.node(tree, inlinee);
-            }
-        }
+    }
+
+    /// Counts `node` and those of its inlinees that are not counted in their own function too.
+    fn originals(&mut self, tree: &Tree, node: &Node) {
+        self.lines(&tree.lines[node.lines.range()]);
+        let inlinees = tree.inlinees[node.inlinees.range()].iter();
+        inlinees.filter(|inlinee| !is_duplicate(inlinee)).for_each(|inlinee| self.originals(tree, inlinee));
     }
 
     fn join(mut self, other: Self) -> Self {

@@ -50,10 +50,24 @@ impl Tree {
     pub fn tidy(&mut self, rule: Rule) -> Losses {
         let mut tidier = Tidier { tree: self, rule, losses: Losses::default() };
         let mut root = tidier.combine(Span::since(0, &tidier.tree.pending), |tree| &tree.pending);
+        if tidier.tree.is_one_sorted_version() {
+            tidier.calls(Span::since(0, &tidier.tree.lines));
+            tidier.tree.root = root;
+        } else {
+            tidier.node(&mut root);
+            tidier.tree.keep_only(root);
+        }
         tidier.tree.pending.clear();
-        tidier.node(&mut root);
-        tidier.tree.root = root;
         tidier.losses
+    }
+
+    /// The usual case, found without walking the tree.
+    fn is_one_sorted_version(&self) -> bool {
+        let nodes = || self.inlinees.iter().chain(&self.pending);
+        self.pending.len() == 1
+            && runs_rise(&self.lines, nodes().map(|node| node.lines), |line| line.location.rank())
+            && runs_rise(&self.inlinees, nodes().map(|node| node.inlinees), Node::site)
+            && runs_rise(&self.vtables, nodes().map(|node| node.vtables), Vtable::site)
     }
 
     /// Tidies the function again, after its names or locations have changed.
@@ -72,6 +86,21 @@ impl Tree {
         self.vtables.iter_mut().for_each(|vtable| vtable.location.discriminator &= mask);
         self.tidy_again()
     }
+}
+
+/// Whether keys rise strictly within each of `runs`, which together cover `items` once: that is,
+/// whether every step that does not rise is where a run starts.
+#[inline]
+fn runs_rise<T, K: Ord>(items: &[T], runs: impl Iterator<Item = Span>, key: impl Fn(&T) -> K) -> bool {
+    if items.len() < 2 {
+        return true;
+    }
+    let falls_at = |index: usize| key(&items[index - 1]) >= key(&items[index]);
+    let starts_with_fall = |run: Span| {
+        !run.is_empty() & (run.start != 0) & falls_at((run.start as usize).clamp(1, items.len() - 1))
+    };
+    (1..items.len()).filter(|&index| falls_at(index)).count()
+        == runs.filter(|&run| starts_with_fall(run)).count()
 }
 
 struct Tidier<'a> {
@@ -110,15 +139,19 @@ impl Tidier<'_> {
             lines.sort_by_key(rank);
             self.coalesce(span, |tree| &mut tree.lines, rank, Self::combine_lines);
         }
-        for index in span.range() {
+        self.calls(*span);
+    }
+
+    fn calls(&mut self, lines: Span) {
+        for index in lines.range() {
             let calls = self.tree.lines[index].calls;
             if calls.len() > 1 {
-                self.tree.lines[index].calls = self.calls(calls);
+                self.tree.lines[index].calls = self.calls_of_line(calls);
             }
         }
     }
 
-    fn calls(&mut self, mut span: Span) -> Span {
+    fn calls_of_line(&mut self, mut span: Span) -> Span {
         self.tree.calls[span.range()].sort_unstable_by_key(|call| call.name);
         self.coalesce(
             &mut span,
@@ -136,12 +169,11 @@ impl Tidier<'_> {
     }
 
     fn vtables(&mut self, span: &mut Span) {
-        let site = |vtable: &Vtable| (vtable.location, vtable.name);
-        self.tree.vtables[span.range()].sort_by_key(site);
+        self.tree.vtables[span.range()].sort_by_key(Vtable::site);
         self.coalesce(
             span,
             |tree| &mut tree.vtables,
-            site,
+            Vtable::site,
             |this, run| {
                 let vtables = &this.tree.vtables[run.range()];
                 let mut sum = vtables[0];

@@ -44,7 +44,7 @@ impl Span {
 pub(crate) struct Node {
     pub location: Location,
     pub name: NameId,
-    /// Which input of a merge it came from.
+    /// In a merge, which input it came from.
     pub input: u32,
     pub total: u64,
     pub head: u64,
@@ -58,8 +58,8 @@ pub(crate) struct Node {
 
 impl Node {
     #[inline]
-    pub fn site(&self) -> (u64, NameId) {
-        (self.location.rank(), self.name)
+    pub fn site(&self) -> u128 {
+        site(self.location, self.name)
     }
 }
 
@@ -83,6 +83,20 @@ pub(crate) struct Vtable {
     pub count: u64,
 }
 
+impl Vtable {
+    #[inline]
+    pub fn site(&self) -> u128 {
+        site(self.location, self.name)
+    }
+}
+
+/// One number that orders as the location and then the name.
+#[inline]
+pub(crate) fn site(location: Location, name: NameId) -> u128 {
+    u128::from(location.rank()) << 32 | u128::from(name.0)
+}
+
+/// Once it is tidy, its arrays hold the function's entries and no others, except for repeats of calls.
 #[derive(Clone, Default)]
 pub(crate) struct Tree {
     pub root: Node,
@@ -93,6 +107,8 @@ pub(crate) struct Tree {
     pub vtables: Vec<Vtable>,
     /// Finished nodes whose parent is not. At the end, these are the versions of the function.
     pub pending: Vec<Node>,
+    /// Memory for [`keep_only`](Self::keep_only) to reuse.
+    spare: Option<Box<Tree>>,
 }
 
 /// How far a tree's arrays reached before a version was pushed.
@@ -135,6 +151,33 @@ impl Tree {
         self.root = self.pending.pop().expect("a version was pushed");
     }
 
+    /// Makes `root` the function, and drops whatever it does not lead to.
+    pub fn keep_only(&mut self, root: Node) {
+        let mut kept = self.spare.take().unwrap_or_default();
+        kept.clear();
+        kept.root = kept.copy_entries(self, root);
+        let mut next = 0;
+        while let Some(&inlinee) = kept.inlinees.get(next) {
+            kept.inlinees[next] = kept.copy_entries(self, inlinee);
+            next += 1;
+        }
+        for line in &mut kept.lines {
+            line.calls = append(&mut kept.calls, &self.calls[line.calls.range()]);
+        }
+        std::mem::swap(self, &mut kept);
+        self.spare = Some(kept);
+    }
+
+    #[inline]
+    fn copy_entries(&mut self, from: &Self, node: Node) -> Node {
+        Node {
+            lines: append(&mut self.lines, &from.lines[node.lines.range()]),
+            inlinees: append(&mut self.inlinees, &from.inlinees[node.inlinees.range()]),
+            vtables: append(&mut self.vtables, &from.vtables[node.vtables.range()]),
+            ..node
+        }
+    }
+
     /// Every name since `mark`.
     pub fn names_mut(&mut self, mark: Mark) -> impl Iterator<Item = &mut NameId> {
         let inlinees = self.inlinees[mark.inlinees..].iter_mut().map(|node| &mut node.name);
@@ -148,7 +191,7 @@ impl Tree {
     }
 
     /// Every node since `mark`, versions of the function included.
-    pub fn nodes_mut(&mut self, mark: Mark) -> impl Iterator<Item = &mut Node> {
+    fn nodes_mut(&mut self, mark: Mark) -> impl Iterator<Item = &mut Node> {
         self.inlinees[mark.inlinees..].iter_mut().chain(&mut self.pending[mark.pending..])
     }
 
@@ -166,6 +209,13 @@ impl Tree {
         saturated
     }
 
+    pub fn names(&self) -> impl Iterator<Item = NameId> {
+        let inlinees = self.inlinees.iter().map(|node| node.name);
+        inlinees
+            .chain(self.calls.iter().map(|call| call.name))
+            .chain(self.vtables.iter().map(|vtable| vtable.name))
+    }
+
     /// The largest line among the lines and vtables.
     pub fn last_line(&self) -> u32 {
         let locations = self
@@ -179,10 +229,16 @@ impl Tree {
 
 #[inline]
 fn move_tail<T: Copy>(from: &mut Vec<T>, start: usize, to: &mut Vec<T>) -> Span {
+    let span = append(to, &from[start..]);
+    from.truncate(start);
+    span
+}
+
+#[inline]
+fn append<T: Copy>(to: &mut Vec<T>, items: &[T]) -> Span {
     let first = to.len();
-    if start < from.len() {
-        to.extend_from_slice(&from[start..]);
-        from.truncate(start);
+    if !items.is_empty() {
+        to.extend_from_slice(items);
     }
     Span::since(first, to)
 }

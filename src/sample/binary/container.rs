@@ -27,6 +27,10 @@ impl<T> Default for Lazy<T> {
 }
 
 impl<T> Lazy<T> {
+    pub fn is_ready(&self) -> bool {
+        self.0.get().is_some()
+    }
+
     /// `compute` must start no parallel work, or a thread could steal a job that waits for this value.
     pub fn get(&self, compute: impl FnOnce() -> Result<T>) -> Result<&T> {
         self.0.get_or_init(compute).as_ref().map_err(Diagnostic::clone)
@@ -286,8 +290,8 @@ impl<'a> Container<'a> {
             Metadata::scan(payload.cursor()?, shape, keys, names)
         })?;
         let metadata_bytes = self.metadata.as_ref().map_or(Ok(&[][..]), Payload::bytes)?;
-        let dialect = if self.has_vtables() { Dialect::Vtables } else { Dialect::Plain };
-        Ok(RecordDecoder { names, keys, dialect, metadata, metadata_bytes })
+        let dialect = Dialect { vtables: self.has_vtables(), names };
+        Ok(RecordDecoder { keys, dialect, metadata, metadata_bytes })
     }
 }
 
@@ -323,7 +327,6 @@ fn check_flags(section: Section, version: Version) -> Result<()> {
 
 /// Decodes the records of one file, with its own numbering of names.
 pub(super) struct RecordDecoder<'a> {
-    names: usize,
     pub keys: usize,
     dialect: Dialect,
     metadata: &'a Metadata,
@@ -339,7 +342,7 @@ impl RecordDecoder<'_> {
     /// Pushes the record at `cursor` on `tree` as a version.
     pub fn push(&self, cursor: &mut Cursor, tree: &mut Tree) -> Result<Key> {
         let (head, key) = (cursor.number()?, Key(cursor.index(self.keys)?));
-        record::read(cursor, tree, head, self.dialect, self.names)?;
+        record::read(cursor, tree, head, self.dialect)?;
         Ok(key)
     }
 

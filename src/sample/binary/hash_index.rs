@@ -12,6 +12,7 @@
 
 use std::iter;
 
+use crate::chains::Chains;
 use crate::cursor::{Cursor, Region};
 use crate::sample::name::Guid;
 use crate::{Code, Diagnostic, Result};
@@ -164,36 +165,24 @@ fn malformed(region: Region, position: usize, message: String) -> Diagnostic {
     Diagnostic::new(Code::BadIndex, message).at(region.place(position))
 }
 
-/// Linked lists of entry numbers. The order of a chain depends on every resize, so we replay LLVM's.
-struct Chains<'a> {
-    entries: &'a [(Guid, u64)],
-    heads: Vec<u32>,
-    next: Vec<u32>,
-}
-
-impl Chains<'_> {
-    const END: u32 = u32::MAX;
-
-    fn push_front(&mut self, entry: u32) {
-        let bucket = bucket_of(self.entries[entry as usize].0, self.heads.len());
-        self.next[entry as usize] = std::mem::replace(&mut self.heads[bucket], entry);
-    }
-
-    fn resize(&mut self, buckets: usize) {
-        for mut entry in std::mem::replace(&mut self.heads, vec![Self::END; buckets]) {
-            while entry != Self::END {
-                let next = self.next[entry as usize];
-                self.push_front(entry);
-                entry = next;
-            }
+/// The chains that LLVM ends up with. Their order depends on every resize, so we replay those.
+fn replay(entries: &[(Guid, u64)]) -> Chains {
+    let hash_of = |entry: u32| u64::from(hash(entries[entry as usize].0));
+    let resized = |old: &Chains, buckets: usize| {
+        let mut new = Chains::new(buckets, entries.len());
+        let in_order = (0..old.buckets() as u64).flat_map(|bucket| old.chain(bucket));
+        in_order.for_each(|entry| new.push_front(hash_of(entry), entry));
+        new
+    };
+    let mut chains = Chains::new(INITIAL_BUCKETS, entries.len());
+    for entry in 0..entries.len() as u32 {
+        if 4 * (entry as usize + 1) >= 3 * chains.buckets() {
+            chains = resized(&chains, 2 * chains.buckets());
         }
+        chains.push_front(hash_of(entry), entry);
     }
-
-    fn walk(&self, head: u32) -> impl Iterator<Item = (Guid, u64)> {
-        let present = |entry: u32| (entry != Self::END).then_some(entry as usize);
-        iter::successors(present(head), move |&entry| present(self.next[entry]))
-            .map(|entry| self.entries[entry])
-    }
+    let buckets = if entries.len() <= 2 { 1 } else { (entries.len() * 4 / 3 + 1).next_power_of_two() };
+    if buckets == chains.buckets() { chains } else { resized(&chains, buckets) }
 }
 
 /// The payload of a table of `entries`, inserted in order, for a section at `file_offset`.
@@ -206,32 +195,20 @@ pub(crate) fn write(entries: &[(Guid, u64)], file_offset: u64) -> Result<Vec<u8>
         u32::try_from(number).map_err(|_| unwritable(format!("the offset {number}, past 32 bits")))
     };
 
-    let mut chains =
-        Chains { entries, heads: vec![Chains::END; INITIAL_BUCKETS], next: vec![Chains::END; entries.len()] };
-    for entry in 0..entries.len() {
-        if 4 * (entry + 1) >= 3 * chains.heads.len() {
-            chains.resize(2 * chains.heads.len());
-        }
-        chains.push_front(entry as u32);
-    }
-    let final_buckets = if entries.len() <= 2 { 1 } else { (entries.len() * 4 / 3 + 1).next_power_of_two() };
-    if final_buckets != chains.heads.len() {
-        chains.resize(final_buckets);
-    }
-
+    let chains = replay(entries);
     let base = 4 - (file_offset % 4) as usize;
-    let mut out = Vec::with_capacity(32 + (2 + ITEM_SIZE) * entries.len() + 4 * final_buckets);
+    let mut out = Vec::with_capacity(32 + (2 + ITEM_SIZE) * entries.len() + 4 * chains.buckets());
     out.extend(iter::repeat_n(0, base).chain(MAGIC.iter().copied()).chain([0; 4]));
-    let mut directory = vec![final_buckets as u32, entries.len() as u32];
+    let mut directory = vec![chains.buckets() as u32, entries.len() as u32];
     let mut chain = Vec::new();
-    for &head in &chains.heads {
-        if head == Chains::END {
+    for bucket in 0..chains.buckets() as u64 {
+        chain.clear();
+        chain.extend(chains.chain(bucket).map(|entry| entries[entry as usize]));
+        if chain.is_empty() {
             directory.push(0);
             continue;
         }
         directory.push(narrow((out.len() - base) as u64)?);
-        chain.clear();
-        chain.extend(chains.walk(head));
         let length = u16::try_from(chain.len())
             .map_err(|_| unwritable(format!("{} functions in one bucket", chain.len())))?;
         out.extend(length.to_le_bytes());

@@ -3,27 +3,26 @@
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 
 use super::container::{Container, Lazy, Part, Payload};
 use super::hash_index::HashIndex;
 use super::offsets::{bad_offset, read_list};
 use super::sections::flag;
-use crate::Result;
+use crate::chains::Chains;
 use crate::sample::function::{Function, Names};
 use crate::sample::model::{Frame, Key, NameId};
 use crate::sample::name::{Guid, Name};
 use crate::sample::tree::{Mark, Tree};
+use crate::{Result, parallel};
 
 /// A file in which every section of records has an index.
 pub(crate) struct LazyFile<'a> {
     pub container: Container<'a>,
     discriminator_mask: u32,
-    /// The rest serves list indexes, which give offsets by key and so need a way from names to keys.
+    /// For each part with a list index, its offsets by key, plus one so that 0 can mean none.
     offsets: Vec<Lazy<Vec<u64>>>,
-    keys_by_name: Lazy<KeyFinder>,
-    keys_by_guid: Lazy<(Vec<Guid>, KeyFinder)>,
+    by_stored_name: Lazy<NameFinder>,
+    by_computed_guid: Lazy<(Vec<Guid>, NameFinder)>,
 }
 
 /// Where an index says that a record is.
@@ -39,9 +38,6 @@ pub(crate) struct ListedContext<'a> {
     address: Address,
 }
 
-/// In a vector of offsets by key, which stores each plus one so that it can start as zero pages.
-const UNLISTED: u64 = 0;
-
 impl<'a> LazyFile<'a> {
     pub fn new(container: Container<'a>, discriminator_mask: u32) -> Result<Self> {
         let offsets = container.parts.iter().map(|_| Lazy::default()).collect();
@@ -49,8 +45,8 @@ impl<'a> LazyFile<'a> {
             container,
             discriminator_mask,
             offsets,
-            keys_by_name: Lazy::default(),
-            keys_by_guid: Lazy::default(),
+            by_stored_name: Lazy::default(),
+            by_computed_guid: Lazy::default(),
         };
         for (_, _, index) in file.parts(false).filter(|(.., index)| index.section.has(flag::OFFSETS_HASHED)) {
             HashIndex::open(index.bytes()?, index.region())?;
@@ -73,10 +69,13 @@ impl<'a> LazyFile<'a> {
                 let guid = *guid.get_or_insert_with(|| name.guid());
                 HashIndex::open(index.bytes()?, index.region())?.get(guid)?.map(u64::from)
             } else {
-                let offsets = self.listed_offsets(part, index)?;
-                self.find_name(name)?
-                    .and_then(|ids| ids.map(|id| offsets[id.index()]).find(|&offset| offset != UNLISTED))
-                    .map(|offset| offset - 1)
+                // The first look-up builds two tables, which a large file builds side by side.
+                let work = if self.offsets[part].is_ready() { 0 } else { index.bytes()?.len() };
+                self.container.names()?;
+                let (offsets, ids) =
+                    parallel::join(work, || self.listed_offsets(part, index), || self.find_name(name));
+                let offsets = offsets?;
+                ids?.iter().find_map(|id| offsets[id.index()].checked_sub(1))
             };
             addresses.extend(offset.map(|offset| Address { part, offset }));
         }
@@ -93,28 +92,25 @@ impl<'a> LazyFile<'a> {
 
     fn listed_offsets(&self, part: usize, index: &Payload) -> Result<&Vec<u64>> {
         self.offsets[part].get(|| {
-            let mut offsets = vec![UNLISTED; self.container.key_count()?];
+            let mut offsets = vec![0; self.container.key_count()?];
             read_list(index, offsets.len(), |key, offset| offsets[key.index()] = offset.saturating_add(1))?;
             Ok(offsets)
         })
     }
 
     /// The entries of the name table that are `name`: one, unless the table repeats itself.
-    pub fn find_name(&self, name: Name) -> Result<Option<impl Iterator<Item = NameId>>> {
-        let (table, bytes) = self.container.names()?;
-        let stored = |id: u32| table.get(bytes, NameId(id));
-        let (finder, first) = if self.container.traits.md5 || name.text().is_some() {
-            let finder = self.keys_by_name.get(|| Ok(KeyFinder::new(table.len(), stored)))?;
-            (finder, finder.find(if self.container.traits.md5 { name.guid().into() } else { name }, stored))
-        } else {
-            let (guids, finder) = self.keys_by_guid.get(|| {
-                let guids = Guid::of_batch(&table.iter(bytes).collect::<Vec<_>>());
-                let finder = KeyFinder::new(guids.len(), |id| guids[id as usize].into());
-                Ok((guids, finder))
-            })?;
-            (finder, finder.find(name, |id| guids[id as usize].into()))
-        };
-        Ok(first.map(|first| finder.with_repeats(first).map(NameId)))
+    pub fn find_name(&self, name: Name) -> Result<Vec<NameId>> {
+        let ((table, bytes), md5) = (self.container.names()?, self.container.traits.md5);
+        if md5 || name.text().is_some() {
+            let finder = self.by_stored_name.get(|| Ok(NameFinder::new(table.iter(bytes))))?;
+            return Ok(finder.find(if md5 { name.guid().into() } else { name }, |id| table.get(bytes, id)));
+        }
+        let (guids, finder) = self.by_computed_guid.get(|| {
+            let guids = Guid::of_batch(&table.iter(bytes).collect::<Vec<_>>());
+            let finder = NameFinder::new(guids.iter().map(|&guid| guid.into()));
+            Ok((guids, finder))
+        })?;
+        Ok(finder.find(name, |id| guids[id.index()].into()))
     }
 
     /// The listed contexts of a context-sensitive profile, in the index's order.
@@ -192,38 +188,36 @@ impl<'a> LazyFile<'a> {
 }
 
 /// A hash index over names that are stored elsewhere.
-struct KeyFinder {
-    ids: HashTable<u32>,
-    /// Pairs of a name's first number and a later one, sorted. A sound table has none.
-    repeats: Vec<(u32, u32)>,
+struct NameFinder {
+    ids: Chains,
     hasher: RandomState,
 }
 
-impl KeyFinder {
-    fn new<'n>(count: usize, name: impl Fn(u32) -> Name<'n>) -> Self {
-        let (mut ids, mut repeats, hasher) =
-            (HashTable::with_capacity(count), Vec::new(), RandomState::default());
-        for id in 0..count as u32 {
-            let new = name(id);
-            match ids.entry(
-                hasher.hash_one(new),
-                |&other| name(other) == new,
-                |&other| hasher.hash_one(name(other)),
-            ) {
-                Entry::Occupied(first) => repeats.push((*first.get(), id)),
-                Entry::Vacant(slot) => _ = slot.insert(id),
+impl NameFinder {
+    fn new<'n>(names: impl ExactSizeIterator<Item = Name<'n>>) -> Self {
+        let ids = Chains::new((names.len() / 4).next_power_of_two(), names.len());
+        let mut finder = Self { ids, hasher: RandomState::default() };
+        let mut names = names.zip(0..);
+        // Hashing a group first leaves a loop so short that its cache misses overlap.
+        let mut group = Vec::new();
+        loop {
+            group.extend(names.by_ref().take(256).map(|(name, id)| (finder.hash(name), id)));
+            if group.is_empty() {
+                return finder;
             }
+            group.drain(..).for_each(|(hash, id)| finder.ids.push_front(hash, id));
         }
-        repeats.sort_unstable();
-        Self { ids, repeats, hasher }
     }
 
-    fn find<'n>(&self, wanted: Name, name: impl Fn(u32) -> Name<'n>) -> Option<u32> {
-        self.ids.find(self.hasher.hash_one(wanted), |&id| name(id) == wanted).copied()
+    #[inline]
+    fn hash(&self, name: Name) -> u64 {
+        match name {
+            Name::Guid(guid) => self.hasher.hash_one(guid),
+            Name::Text(text) => self.hasher.hash_one(text),
+        }
     }
 
-    fn with_repeats(&self, first: u32) -> impl Iterator<Item = u32> {
-        let repeats = &self.repeats[self.repeats.partition_point(|pair| pair.0 < first)..];
-        [first].into_iter().chain(repeats.iter().take_while(move |pair| pair.0 == first).map(|pair| pair.1))
+    fn find<'n>(&self, wanted: Name, name: impl Fn(NameId) -> Name<'n>) -> Vec<NameId> {
+        self.ids.chain(self.hash(wanted)).map(NameId).filter(|&id| name(id) == wanted).collect()
     }
 }

@@ -7,7 +7,7 @@
 use super::record::{read_location, write_location};
 use crate::cursor::{Cursor, Region};
 use crate::sample::model::{Attributes, Key, NameId};
-use crate::sample::tree::{Node, Tree};
+use crate::sample::tree::{Node, Tree, site};
 use crate::{Result, leb128, limits};
 
 /// Which of the optional fields a file's metadata has.
@@ -63,7 +63,7 @@ impl Metadata {
             return Ok(());
         }
         for _ in 0..cursor.small()? {
-            let site = (read_location(cursor)?.rank(), NameId(cursor.index(self.names)?));
+            let site = site(read_location(cursor)?, NameId(cursor.index(self.names)?));
             let found = all[node.inlinees.range()].binary_search_by_key(&site, Node::site).ok();
             let index = found.map(|position| node.inlinees.start as usize + position);
             let mut inlinee = index.map_or_else(Node::default, |index| all[index]);

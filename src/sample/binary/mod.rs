@@ -7,7 +7,7 @@ mod metadata;
 mod names;
 mod offsets;
 mod read;
-pub(crate) mod record;
+mod record;
 mod sections;
 mod summary;
 mod usage;

@@ -71,7 +71,7 @@ impl NameTable {
     }
 
     /// Name `id` of the table that was read from `bytes`.
-    #[inline]
+    #[inline(always)]
     pub fn get<'a>(&self, bytes: &'a [u8], id: NameId) -> Name<'a> {
         match self {
             Self::Strings(starts) => Name::Text(&bytes[starts[id.index()]..starts[id.index() + 1] - 1]),
@@ -138,11 +138,8 @@ pub(super) fn write_contexts(contexts: &[&[Frame]], index_of: impl Fn(NameId) ->
 
 pub(super) fn read_symbols(cursor: &mut Cursor, symbols: &mut Table<u8>) -> Result<()> {
     while !cursor.is_done() {
-        let symbol = cursor.string()?;
         // A run of NULs would otherwise cost a table entry for each byte.
-        if symbols.is_empty() || symbols.get(symbols.len() as u32 - 1) != symbol {
-            symbols.push(symbol);
-        }
+        symbols.push_unless_last(cursor.string()?);
     }
     Ok(())
 }

@@ -123,7 +123,7 @@ impl PartReader<'_> {
     fn read_run(&self, records: &Payload, run: Range<usize>) -> Result<Packer> {
         let mut cursor = Cursor::new(&records.bytes()?[..run.end], records.region());
         cursor.take(run.start)?;
-        let (mut packer, mut tree) = (Packer::with_capacity(run.len()), Tree::default());
+        let (mut packer, mut tree) = (Packer::with_capacity(run.len() * 3 / 2), Tree::default());
         while !cursor.is_done() {
             let offset = cursor.position();
             tree.clear();

@@ -9,37 +9,22 @@
 
 use crate::cursor::Cursor;
 use crate::leb128::{write as put, write_small as put_small};
-use crate::sample::model::{Attributes, Location, NameId};
+use crate::sample::model::{Location, NameId};
 use crate::sample::tree::{Call, Line, Node, Span, Tree, Vtable};
 use crate::{Code, Diagnostic, Result, limits};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Dialect {
-    /// No body has `vtables`.
-    Plain,
-    /// Every body has `vtables`.
-    Vtables,
-    /// Only in memory. After the total, a number says which optional fields this body has, and its
-    /// checksum and attributes follow. Lines have no upper bound.
-    Packed,
+/// What a file's header says about its records.
+#[derive(Clone, Copy)]
+pub(super) struct Dialect {
+    /// Whether every body has `vtables`, or none.
+    pub vtables: bool,
+    /// The length of the name table.
+    pub names: usize,
 }
 
-const HAS_CHECKSUM: u32 = 1;
-const HAS_ATTRIBUTES: u32 = 2;
-const HAS_VTABLES: u32 = 4;
-
-/// Reads a body whose names are indices below `names`, and pushes it on `tree` as a version.
-pub(crate) fn read(
-    cursor: &mut Cursor,
-    tree: &mut Tree,
-    head: u64,
-    dialect: Dialect,
-    names: usize,
-) -> Result<()> {
-    let mut decoder = Decoder { cursor: cursor.clone(), tree, dialect, names };
-    decoder.body(Node { head, ..Node::default() }, 0)?;
-    *cursor = decoder.cursor;
-    Ok(())
+/// Reads a body, and pushes it on `tree` as a version.
+pub(super) fn read(cursor: &mut Cursor, tree: &mut Tree, head: u64, dialect: Dialect) -> Result<()> {
+    read_body(cursor, tree, dialect, Node { head, ..Node::default() }, 0)
 }
 
 #[inline(always)]
@@ -68,91 +53,68 @@ fn bad_line(cursor: &Cursor, position: usize) -> Diagnostic {
     )
 }
 
-struct Decoder<'a, 't> {
-    cursor: Cursor<'a>,
-    tree: &'t mut Tree,
+#[inline(always)]
+fn read_body(
+    cursor: &mut Cursor,
+    tree: &mut Tree,
     dialect: Dialect,
-    names: usize,
+    mut node: Node,
+    depth: usize,
+) -> Result<()> {
+    node.total = cursor.number()?;
+    node.lines = read_lines(cursor, tree, dialect.names)?;
+    let inlinees = cursor.small()?;
+    if inlinees != 0 {
+        node.inlinees = read_inlinees(cursor, tree, dialect, inlinees, depth + 1)?;
+    }
+    if dialect.vtables {
+        node.vtables = read_vtables(cursor, &mut tree.vtables, dialect.names)?;
+    }
+    tree.pending.push(node);
+    Ok(())
 }
 
-impl Decoder<'_, '_> {
-    #[inline(always)]
-    fn body(&mut self, mut node: Node, depth: usize) -> Result<()> {
-        node.total = self.cursor.number()?;
-        let fields = match self.dialect {
-            Dialect::Plain => 0,
-            Dialect::Vtables => HAS_VTABLES,
-            Dialect::Packed => self.cursor.small()?,
-        };
-        if fields & HAS_CHECKSUM != 0 {
-            node.checksum = Some(self.cursor.number()?);
+#[inline(always)]
+fn read_lines(cursor: &mut Cursor, tree: &mut Tree, names: usize) -> Result<Span> {
+    let start = tree.lines.len();
+    for _ in 0..cursor.small()? {
+        let (location, count) = (read_short_location(cursor)?, cursor.number()?);
+        let first_call = tree.calls.len();
+        for _ in 0..cursor.small()? {
+            tree.calls.push(Call { name: NameId(cursor.index(names)?), count: cursor.number()? });
         }
-        if fields & HAS_ATTRIBUTES != 0 {
-            node.attributes = Some(Attributes(self.cursor.small()?));
-        }
-        node.lines = self.lines()?;
-        let inlinees = self.cursor.small()?;
-        if inlinees != 0 {
-            node.inlinees = self.inlinees(inlinees, depth + 1)?;
-        }
-        if fields & HAS_VTABLES != 0 {
-            node.vtables = self.vtables()?;
-        }
-        self.tree.pending.push(node);
-        Ok(())
+        tree.lines.push(Line { location, count, calls: Span::since(first_call, &tree.calls) });
     }
+    Ok(Span::since(start, &tree.lines))
+}
 
-    #[inline(always)]
-    fn lines(&mut self) -> Result<Span> {
-        let start = self.tree.lines.len();
-        for _ in 0..self.cursor.small()? {
-            let (location, count) = (self.line_location()?, self.cursor.number()?);
-            let first_call = self.tree.calls.len();
-            for _ in 0..self.cursor.small()? {
-                let call = Call { name: self.name()?, count: self.cursor.number()? };
-                self.tree.calls.push(call);
-            }
-            self.tree.lines.push(Line { location, count, calls: Span::since(first_call, &self.tree.calls) });
-        }
-        Ok(Span::since(start, &self.tree.lines))
+fn read_inlinees(
+    cursor: &mut Cursor,
+    tree: &mut Tree,
+    dialect: Dialect,
+    count: u32,
+    depth: usize,
+) -> Result<Span> {
+    if depth > limits::INLINE_DEPTH {
+        return Err(limits::too_deep().at(cursor.region.place(cursor.position())));
     }
+    let start = tree.pending.len();
+    for _ in 0..count {
+        let (location, name) = (read_location(cursor)?, NameId(cursor.index(dialect.names)?));
+        read_body(cursor, tree, dialect, Node { location, name, ..Node::default() }, depth)?;
+    }
+    Ok(tree.adopt_pending(start))
+}
 
-    fn inlinees(&mut self, count: u32, depth: usize) -> Result<Span> {
-        if depth > limits::INLINE_DEPTH {
-            return Err(limits::too_deep().at(self.cursor.region.place(self.cursor.position())));
-        }
-        let start = self.tree.pending.len();
-        for _ in 0..count {
-            let (location, name) = (read_location(&mut self.cursor)?, self.name()?);
-            self.body(Node { location, name, ..Node::default() }, depth)?;
-        }
-        Ok(self.tree.adopt_pending(start))
-    }
-
-    fn vtables(&mut self) -> Result<Span> {
-        let start = self.tree.vtables.len();
-        for _ in 0..self.cursor.small()? {
-            let location = self.line_location()?;
-            for _ in 0..self.cursor.small()? {
-                let vtable = Vtable { location, name: self.name()?, count: self.cursor.number()? };
-                self.tree.vtables.push(vtable);
-            }
-        }
-        Ok(Span::since(start, &self.tree.vtables))
-    }
-
-    #[inline(always)]
-    fn line_location(&mut self) -> Result<Location> {
-        match self.dialect {
-            Dialect::Packed => read_location(&mut self.cursor),
-            _ => read_short_location(&mut self.cursor),
+fn read_vtables(cursor: &mut Cursor, vtables: &mut Vec<Vtable>, names: usize) -> Result<Span> {
+    let start = vtables.len();
+    for _ in 0..cursor.small()? {
+        let location = read_short_location(cursor)?;
+        for _ in 0..cursor.small()? {
+            vtables.push(Vtable { location, name: NameId(cursor.index(names)?), count: cursor.number()? });
         }
     }
-
-    #[inline(always)]
-    fn name(&mut self) -> Result<NameId> {
-        self.cursor.index(self.names).map(NameId)
-    }
+    Ok(Span::since(start, vtables))
 }
 
 #[inline(always)]
@@ -162,16 +124,8 @@ pub(super) fn write_location(out: &mut Vec<u8>, location: Location) {
 }
 
 /// Appends the body of `node`, which is tidy.
-pub(crate) fn write(out: &mut Vec<u8>, tree: &Tree, node: &Node, dialect: Dialect) {
+pub(super) fn write(out: &mut Vec<u8>, tree: &Tree, node: &Node, with_vtables: bool) {
     put(out, node.total);
-    let has_vtables = match dialect {
-        Dialect::Plain => false,
-        Dialect::Vtables => true,
-        Dialect::Packed => {
-            write_optional_fields(out, node);
-            !node.vtables.is_empty()
-        }
-    };
     put_small(out, node.lines.len());
     for line in &tree.lines[node.lines.range()] {
         write_location(out, line.location);
@@ -186,25 +140,10 @@ pub(crate) fn write(out: &mut Vec<u8>, tree: &Tree, node: &Node, dialect: Dialec
     for inlinee in &tree.inlinees[node.inlinees.range()] {
         write_location(out, inlinee.location);
         put(out, inlinee.name.0.into());
-        write(out, tree, inlinee, dialect);
+        write(out, tree, inlinee, with_vtables);
     }
-    if has_vtables {
+    if with_vtables {
         write_vtables(out, &tree.vtables[node.vtables.range()]);
-    }
-}
-
-#[inline(always)]
-fn write_optional_fields(out: &mut Vec<u8>, node: &Node) {
-    let bit = |present: bool, bit: u32| if present { bit } else { 0 };
-    let fields = bit(node.checksum.is_some(), HAS_CHECKSUM)
-        | bit(node.attributes.is_some(), HAS_ATTRIBUTES)
-        | bit(!node.vtables.is_empty(), HAS_VTABLES);
-    put_small(out, fields);
-    if let Some(checksum) = node.checksum {
-        put(out, checksum);
-    }
-    if let Some(attributes) = node.attributes {
-        put_small(out, attributes.0);
     }
 }
 

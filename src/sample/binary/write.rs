@@ -5,7 +5,7 @@ use std::io::Write;
 use super::metadata::{self, Shape};
 use super::names::{write_contexts, write_guids, write_strings, write_symbols};
 use super::offsets::write_list;
-use super::record::{self, Dialect};
+use super::record;
 use super::sections::{Section, SectionKind, SectionTable, flag};
 use super::usage::{Usage, survey};
 use super::{RAW_MAGIC, hash_index, summary};
@@ -60,7 +60,7 @@ fn raw(profile: &Profile, usage: &Usage, options: &WriteOptions) -> Result<Piece
     }
     let mut header = RAW_MAGIC.to_vec();
     leb128::write(&mut header, Version::V103 as u64);
-    let encoder = Encoder { profile, usage, dialect: Dialect::Plain, metadata: None, split: false };
+    let encoder = Encoder { profile, usage, with_vtables: false, metadata: None, split: false };
     let ([all, _], _) = encoder.encode();
     Ok([header, summary::write(&usage.summary), write_strings(&usage.names)]
         .into_iter()
@@ -94,7 +94,7 @@ fn ext(
     let encoder = Encoder {
         profile,
         usage,
-        dialect: if has_vtables { Dialect::Vtables } else { Dialect::Plain },
+        with_vtables: has_vtables,
         metadata: (shape.checksums || shape.attributes).then_some(shape),
         split: options.split_layout,
     };
@@ -168,7 +168,7 @@ impl Records {
 struct Encoder<'a> {
     profile: &'a Profile,
     usage: &'a Usage<'a>,
-    dialect: Dialect,
+    with_vtables: bool,
     metadata: Option<Shape>,
     split: bool,
 }
@@ -207,7 +207,7 @@ impl Encoder<'_> {
             offsets.push((key, bytes.len() as u64));
             leb128::write(bytes, tree.root.head);
             leb128::write(bytes, key.0.into());
-            record::write(bytes, tree, &tree.root, self.dialect);
+            record::write(bytes, tree, &tree.root, self.with_vtables);
             if let Some(shape) = self.metadata {
                 metadata::write(&mut batch.metadata, tree, key.0, &tree.root, shape);
             }

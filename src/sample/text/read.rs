@@ -12,7 +12,7 @@ use crate::sample::name::Guid;
 use crate::sample::read::ReadOptions;
 use crate::sample::store::Packer;
 use crate::sample::tidy::Rule;
-use crate::sample::tree::{Call, Node, TreeBuilder, Vtable};
+use crate::sample::tree::{Call, Mark, Node, TreeBuilder, Vtable};
 use crate::{Code, Diagnostic, Finding, Place, Result, Source, parallel};
 
 /// Each piece holds its own copy of the names that it uses, so more would cost more than they gain.
@@ -54,6 +54,10 @@ pub(crate) fn read(source: Source, options: &ReadOptions) -> Result<(Contents, V
     Ok((contents, quirks.findings(text)))
 }
 
+fn find_stray_byte(names: &[u8]) -> Option<usize> {
+    memchr::memchr2(0, b'\r', names)
+}
+
 fn overflow(contents: &Contents, key: Key) -> Diagnostic {
     Diagnostic::new(
         Code::CounterOverflow,
@@ -83,8 +87,11 @@ struct Parser<'a> {
     discriminator_mask: u32,
     nodes: TreeBuilder,
     packer: Packer,
-    /// The key and header of the function being read.
-    function: Option<(Key, &'a [u8])>,
+    /// The header of the function being read.
+    header: Option<&'a [u8]>,
+    /// The names in that function, which are numbered by position until it ends, and then by `name_ids`.
+    names: Vec<&'a [u8]>,
+    name_ids: Vec<u32>,
     /// The depth of the last `!` line, at which no samples may follow.
     metadata_depth: usize,
     frames: Vec<Frame>,
@@ -101,7 +108,9 @@ impl<'a> Parser<'a> {
             discriminator_mask,
             nodes: TreeBuilder::default(),
             packer: Packer::default(),
-            function: None,
+            header: None,
+            names: Vec::new(),
+            name_ids: Vec::new(),
             metadata_depth: 0,
             frames: Vec::new(),
         }
@@ -197,7 +206,7 @@ impl<'a> Parser<'a> {
                 }
                 Line::Inlinee { location, name, total } => {
                     self.start_samples(depth, at)?;
-                    let inlinee = Node { location, name: self.intern(name)?, total, ..Node::default() };
+                    let inlinee = Node { location, name: self.name(name), total, ..Node::default() };
                     self.nodes.enter(inlinee).map_err(|too_deep| self.lexer.locate(at, too_deep))?;
                     self.metadata_depth = 0;
                 }
@@ -228,16 +237,28 @@ impl<'a> Parser<'a> {
                 )
                 .with_help("keep context-sensitive and other profiles in separate files"));
         }
-        let key = if is_context { self.context(header)? } else { Key(self.intern(header)?.0) };
-        self.function = Some((key, header));
+        if is_context {
+            self.context(header)?;
+        } else {
+            self.name(header);
+        }
+        self.header = Some(header);
         self.metadata_depth = 0;
         self.nodes.enter(Node { total, head, ..Node::default() })
     }
 
     fn finish_function(&mut self) -> Result<()> {
-        let Some((key, header)) = self.function.take() else { return Ok(()) };
+        let Some(header) = self.header.take() else { return Ok(()) };
         self.nodes.leave_to(0);
+        self.intern_names()?;
+        self.frames.iter_mut().for_each(|frame| frame.name.rename(&self.name_ids));
+        let key = Key(if self.frames.is_empty() {
+            self.name_ids[0]
+        } else {
+            self.contents.contexts.intern(&self.frames)
+        });
         let tree = &mut self.nodes.tree;
+        tree.rename(Mark::default(), &self.name_ids);
         if tree.tidy(Rule::Repeat).saturated | tree.mask(self.discriminator_mask).saturated {
             return Err(self.lexer.locate(header, overflow(&self.contents, key)));
         }
@@ -252,7 +273,7 @@ impl<'a> Parser<'a> {
     }
 
     /// `[main:3 @ parse:1.2 @ next]`
-    fn context(&mut self, header: &'a [u8]) -> Result<Key> {
+    fn context(&mut self, header: &'a [u8]) -> Result<()> {
         let [b'[', inner @ .., last] = header else {
             return Err(self.lexer.expected("a context in brackets", header));
         };
@@ -270,13 +291,13 @@ impl<'a> Parser<'a> {
                 Some(colon) => (&frame[..colon], self.frame_location(&frame[colon + 1..])),
                 None => (frame, Location::default()),
             };
-            let name = self.intern(name)?;
+            let name = self.name(name);
             self.frames.push(Frame { name, location });
         }
         if self.frames.is_empty() {
             return Err(self.lexer.expected("a context with a frame", header));
         }
-        Ok(Key(self.contents.contexts.intern(&self.frames)))
+        Ok(())
     }
 
     /// As in LLVM, the line is signed and a field that does not parse is 0.
@@ -330,29 +351,30 @@ impl<'a> Parser<'a> {
         let first = self.nodes.tree.calls.len();
         while !text.is_empty() {
             let (name, count) = self.lexer.call(&mut text)?;
-            let call = Call { name: self.intern(name)?, count };
+            let call = Call { name: self.name(name), count };
             self.nodes.tree.calls.push(call);
         }
         // Of a target that one line repeats, only the last count stands.
         let calls = &mut self.nodes.tree.calls[first..];
-        calls.sort_by_key(|call| call.name);
-        for same_target in calls.chunk_by_mut(|a, b| a.name == b.name) {
+        let name = |call: &Call| self.names[call.name.index()];
+        calls.sort_by_key(name);
+        for same_target in calls.chunk_by_mut(|a, b| name(a) == name(b)) {
             same_target.iter_mut().rev().skip(1).for_each(|earlier| earlier.count = 0);
         }
         Ok(())
     }
 
     fn vtables(&mut self, location: Location, mut text: &'a [u8]) -> Result<()> {
-        let mut names = Vec::new();
+        let first = self.names.len();
         while !text.is_empty() {
             let (name, count) = self.lexer.vtable(&mut text)?;
-            let vtable = Vtable { location, name: self.intern(name)?, count };
-            names.push((vtable.name, name));
+            let vtable = Vtable { location, name: self.name(name), count };
             self.nodes.vtable(vtable);
         }
-        names.sort_by_key(|&(id, _)| id);
-        match names.array_windows().find(|[a, b]| a.0 == b.0) {
-            Some([_, (_, repeat)]) => Err(self.lexer.error(
+        let mut names = self.names[first..].to_vec();
+        names.sort();
+        match names.array_windows().find(|[a, b]| a == b) {
+            Some([_, repeat]) => Err(self.lexer.error(
                 repeat,
                 Code::TextSyntax,
                 format!("the line lists {} twice", quoted(repeat)),
@@ -362,22 +384,34 @@ impl<'a> Parser<'a> {
     }
 
     #[inline]
-    fn intern(&mut self, name: &'a [u8]) -> Result<NameId> {
+    fn name(&mut self, name: &'a [u8]) -> NameId {
+        self.names.push(name);
+        NameId(self.names.len() as u32 - 1)
+    }
+
+    fn intern_names(&mut self) -> Result<()> {
+        self.name_ids.clear();
         if self.lexer.md5 {
-            let guid = whole_number(name)
-                .ok_or_else(|| self.lexer.expected("a decimal GUID, since the file is marked `md5`", name))?;
-            return Ok(NameId(self.contents.names.intern(&Guid(guid).stored())));
+            let not_guid = |name| self.lexer.expected("a decimal GUID, since the file is marked `md5`", name);
+            let guids = self
+                .names
+                .iter()
+                .map(|name| whole_number(name).map(|guid| Guid(guid).stored()).ok_or_else(|| not_guid(name)));
+            let guids = guids.collect::<Result<Vec<_>>>()?;
+            self.contents.names.intern_all(guids.iter().map(|guid| &guid[..]), &mut self.name_ids);
+        } else {
+            let checked = self.contents.names.items().len();
+            self.contents.names.intern_all(self.names.iter().copied(), &mut self.name_ids);
+            if find_stray_byte(&self.contents.names.items()[checked..]).is_some() {
+                self.names.iter().try_for_each(|name| self.check_name(name))?;
+            }
         }
-        let known = self.contents.names.len();
-        let id = NameId(self.contents.names.intern(name));
-        if id.index() == known {
-            self.check_name(name)?;
-        }
-        Ok(id)
+        self.names.clear();
+        Ok(())
     }
 
     fn check_name(&self, name: &[u8]) -> Result<()> {
-        let Some(position) = memchr::memchr2(0, b'\r', name) else { return Ok(()) };
+        let Some(position) = find_stray_byte(name) else { return Ok(()) };
         let error = |found: &str| {
             self.lexer.error(
                 &name[position..],
