@@ -4,16 +4,18 @@
 
 use std::iter;
 
+use crate::zeroed::Zeroed;
+
 /// Links are stored plus one, so that an empty table is all zeros and costs nothing until it is used.
 pub(crate) struct Chains {
-    heads: Vec<u32>,
-    next: Vec<u32>,
+    heads: Zeroed<u32>,
+    next: Zeroed<u32>,
 }
 
 impl Chains {
     /// `buckets` is a power of two.
     pub fn new(buckets: usize, entries: usize) -> Self {
-        Self { heads: vec![0; buckets], next: vec![0; entries] }
+        Self { heads: Zeroed::new(buckets), next: Zeroed::new(entries) }
     }
 
     pub fn buckets(&self) -> usize {

@@ -21,6 +21,7 @@ mod parallel;
 pub mod sample;
 mod signature;
 mod table;
+mod zeroed;
 mod zlib;
 
 pub use diagnostic::{Code, Diagnostic, Finding, Place, Result, Severity};

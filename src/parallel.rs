@@ -48,15 +48,6 @@ pub(crate) fn try_map<T: Sync, R: Send>(
     map(items, work).into_iter().collect()
 }
 
-/// Does both halves of a job over `bytes`.
-pub(crate) fn join<A: Send, B: Send>(
-    bytes: usize,
-    a: impl FnOnce() -> A + Send,
-    b: impl FnOnce() -> B + Send,
-) -> (A, B) {
-    if lanes(bytes) == 1 { (a(), b()) } else { rayon::join(a, b) }
-}
-
 pub(crate) fn sort_by_key<T: Send, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K + Sync) {
     if lanes(size_of_val(items) / 8) == 1 {
         items.sort_unstable_by_key(key)

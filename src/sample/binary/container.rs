@@ -27,10 +27,6 @@ impl<T> Default for Lazy<T> {
 }
 
 impl<T> Lazy<T> {
-    pub fn is_ready(&self) -> bool {
-        self.0.get().is_some()
-    }
-
     /// `compute` must start no parallel work, or a thread could steal a job that waits for this value.
     pub fn get(&self, compute: impl FnOnce() -> Result<T>) -> Result<&T> {
         self.0.get_or_init(compute).as_ref().map_err(Diagnostic::clone)

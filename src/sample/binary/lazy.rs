@@ -8,19 +8,20 @@ use super::container::{Container, Lazy, Part, Payload};
 use super::hash_index::HashIndex;
 use super::offsets::{bad_offset, read_list};
 use super::sections::flag;
+use crate::Result;
 use crate::chains::Chains;
 use crate::sample::function::{Function, Names};
 use crate::sample::model::{Frame, Key, NameId};
 use crate::sample::name::{Guid, Name};
 use crate::sample::tree::{Mark, Tree};
-use crate::{Result, parallel};
+use crate::zeroed::Zeroed;
 
 /// A file in which every section of records has an index.
 pub(crate) struct LazyFile<'a> {
     pub container: Container<'a>,
     discriminator_mask: u32,
     /// For each part with a list index, its offsets by key, plus one so that 0 can mean none.
-    offsets: Vec<Lazy<Vec<u64>>>,
+    offsets: Vec<Lazy<Zeroed<u64>>>,
     by_stored_name: Lazy<NameFinder>,
     by_computed_guid: Lazy<(Vec<Guid>, NameFinder)>,
 }
@@ -69,13 +70,8 @@ impl<'a> LazyFile<'a> {
                 let guid = *guid.get_or_insert_with(|| name.guid());
                 HashIndex::open(index.bytes()?, index.region())?.get(guid)?.map(u64::from)
             } else {
-                // The first look-up builds two tables, which a large file builds side by side.
-                let work = if self.offsets[part].is_ready() { 0 } else { index.bytes()?.len() };
-                self.container.names()?;
-                let (offsets, ids) =
-                    parallel::join(work, || self.listed_offsets(part, index), || self.find_name(name));
-                let offsets = offsets?;
-                ids?.iter().find_map(|id| offsets[id.index()].checked_sub(1))
+                let offsets = self.listed_offsets(part, index)?;
+                self.find_name(name)?.iter().find_map(|id| offsets[id.index()].checked_sub(1))
             };
             addresses.extend(offset.map(|offset| Address { part, offset }));
         }
@@ -90,10 +86,11 @@ impl<'a> LazyFile<'a> {
         self.decode(&addresses, is_wanted, || format!("{name:?}")).map(Some)
     }
 
-    fn listed_offsets(&self, part: usize, index: &Payload) -> Result<&Vec<u64>> {
+    fn listed_offsets(&self, part: usize, index: &Payload) -> Result<&Zeroed<u64>> {
         self.offsets[part].get(|| {
-            let mut offsets = vec![0; self.container.key_count()?];
-            read_list(index, offsets.len(), |key, offset| offsets[key.index()] = offset.saturating_add(1))?;
+            let mut offsets = Zeroed::new(self.container.key_count()?);
+            let slots = &mut *offsets;
+            read_list(index, slots.len(), |key, offset| slots[key.index()] = offset.saturating_add(1))?;
             Ok(offsets)
         })
     }

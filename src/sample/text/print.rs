@@ -14,22 +14,13 @@ pub(crate) fn print_indent(out: &mut Vec<u8>, spaces: usize) {
     out.resize(end, b' ');
 }
 
-/// The length of a count is unpredictable, so up to eight digits are made without a branch.
 #[inline]
 pub(crate) fn print_number(out: &mut Vec<u8>, number: u64) {
-    if number >= 100_000_000 {
-        return out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+    match number {
+        ..10 => out.push(b'0' + number as u8),
+        10..100 => out.extend_from_slice(&[b'0' + number as u8 / 10, b'0' + number as u8 % 10]),
+        _ => out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes()),
     }
-    // Split into two lanes of four digits, four of two, and eight of one. The products divide.
-    let fours = (number / 10_000) | ((number % 10_000) << 32);
-    let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
-    let twos = hundreds | ((fours - 100 * hundreds) << 16);
-    let tens = ((twos * 103) >> 10) & 0xf_000f_000f_000f;
-    let digits = tens | ((twos - 10 * tens) << 8);
-    let leading_zeros = (digits | (1 << 56)).trailing_zeros() / 8;
-    let end = out.len() + 8 - leading_zeros as usize;
-    out.extend_from_slice(&((digits | u64::from_le_bytes([b'0'; 8])) >> (8 * leading_zeros)).to_le_bytes());
-    out.truncate(end);
 }
 
 #[inline]
@@ -66,19 +57,4 @@ pub(crate) fn print_vtables(out: &mut Vec<u8>, body: Body, location: Location) {
         out.push(b' ');
     }
     out.push(b'\n');
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn numbers_print_as_the_standard_library_prints_them() {
-        let around_powers = (0..20).flat_map(|power| [10u64.pow(power) - 1, 10u64.pow(power)]);
-        // Every value of each four-digit lane.
-        let lanes = (0..10_000).flat_map(|lane| [lane, lane * 10_000, lane * 10_001]);
-        for number in around_powers.chain(lanes).chain([u64::MAX]) {
-            let mut printed = b"x".to_vec();
-            super::print_number(&mut printed, number);
-            assert_eq!(printed, format!("x{number}").as_bytes());
-        }
-    }
 }
