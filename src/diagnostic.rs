@@ -63,6 +63,8 @@ codes! {
     CompilerRefuses = "compiler-refuses": "The compiler would refuse the file.",
     CompilerMisreads = "compiler-misreads": "The compiler would accept the file and misread it.",
     IgnoredOption = "ignored-option": "An option has no effect on this format.",
+    ToolFailed = "tool-failed": "Another program could not be started, or gave no usable answer.",
+    TimedOut = "timed-out": "Another program did not finish in time.",
     NotFound = "not-found": "The profile has no such function.",
 }
 

@@ -3,6 +3,7 @@
 //!
 //! - [`sample`] reads and writes LLVM sample profiles.
 //! - [`inspect`] says whether a file is fit for a compiler.
+//! - `harness` proves this crate and judges other implementations.
 //!
 //! The library never prints or exits. Every failure is a [`Diagnostic`] with a stable [`Code`].
 
@@ -12,6 +13,8 @@ mod cache;
 mod chains;
 mod cursor;
 mod diagnostic;
+#[cfg(feature = "harness")]
+pub mod harness;
 mod input;
 pub mod inspect;
 mod leb128;

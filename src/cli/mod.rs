@@ -1,6 +1,9 @@
 //! Arguments and printing, a file a command.
 
 mod check;
+mod conform;
+mod corpus;
+mod gate;
 mod inputs;
 mod llvm_style;
 mod lookup;
@@ -9,6 +12,7 @@ mod show;
 mod streams;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use profseal::{Code, Result};
@@ -17,7 +21,7 @@ use profseal::{Code, Result};
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Exit status: 0 yes; 1 checked and found wanting; 2 could not do it; 3 past a limit."
+    after_help = "Exit status: 0 yes; 1 checked and found wanting; 2 could not do it; 3 past a limit or out of time."
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -30,6 +34,10 @@ enum Command {
     Merge(merge::Merge),
     Show(show::Show),
     Lookup(lookup::Lookup),
+    Conform(conform::Conform),
+    #[command(subcommand)]
+    Corpus(corpus::Corpus),
+    Gate(gate::Gate),
 }
 
 /// The answer of a command that ran to its end.
@@ -47,13 +55,22 @@ impl Status {
     }
 }
 
+fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.filter(|seconds| !seconds.is_zero()).ok_or("expected a number of seconds above 0")
+}
+
 pub fn main() -> ExitCode {
     let definition = Arguments::command();
     let words = llvm_style::double_the_dashes(&definition, std::env::args_os().collect());
     let arguments =
         Arguments::from_arg_matches(&definition.get_matches_from(words)).unwrap_or_else(|error| error.exit());
     let status = run(arguments.command).unwrap_or_else(|error| {
-        let status = if error.code() == Code::Limit { Status::PastLimit } else { Status::Unable };
+        let status = if matches!(error.code(), Code::Limit | Code::TimedOut) {
+            Status::PastLimit
+        } else {
+            Status::Unable
+        };
         streams::report(&error.error());
         status
     });
@@ -66,5 +83,8 @@ fn run(command: Command) -> Result<Status> {
         Command::Merge(command) => command.run(),
         Command::Show(command) => command.run(),
         Command::Lookup(command) => command.run(),
+        Command::Conform(command) => command.run(),
+        Command::Corpus(command) => command.run(),
+        Command::Gate(command) => command.run(),
     }
 }

@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use clap::Args;
-use profseal::sample::{Format, Function, Profile, Reader, SectionTable};
+use profseal::sample::{Format, Profile, Reader, SectionTable};
 use profseal::{Code, Diagnostic, Input, Result};
 
 use super::llvm_style::{Reading, switch_takes_value};
@@ -49,7 +49,7 @@ impl Show {
                 return streams::write_to(&self.output, |out| profile.dump(out)).map(|()| Status::Yes);
             }
         };
-        streams::write_to(&self.output, |out| Ok(out.write_all(&text)?)).map(|()| Status::Yes)
+        streams::save(&self.output, text).map(|()| Status::Yes)
     }
 
     fn sections(&self, input: &Input) -> Result<Vec<u8>> {
@@ -66,21 +66,17 @@ impl Show {
 
     fn function(&self, input: &Input, name: &OsStr) -> Result<Vec<u8>> {
         let reader = Reader::open_with(input, &self.reading.options())?;
-        let is_cs = reader.traits().context_sensitive;
         let mut text = Vec::new();
-        match if is_cs { None } else { reader.get(name.as_encoded_bytes())? } {
-            Some(function) => function.dump(&mut text),
-            None => {
-                let warning =
-                    Diagnostic::new(Code::NotFound, format!("no top-level function is called {name:?}"))
-                        .in_file(&self.file);
-                streams::warn([if is_cs {
-                    warning.with_help("`profseal lookup` finds a function's contexts")
-                } else {
-                    warning
-                }]);
-                text.extend_from_slice(Function::ABSENT_DUMP.as_bytes());
-            }
+        if !reader.dump_function(name.as_encoded_bytes(), &mut text)? {
+            let warning =
+                Diagnostic::new(Code::NotFound, format!("no top-level function is called {name:?}"))
+                    .in_file(&self.file);
+            let is_cs = reader.traits().context_sensitive;
+            streams::warn([if is_cs {
+                warning.with_help("`profseal lookup` finds a function's contexts")
+            } else {
+                warning
+            }]);
         }
         Ok(text)
     }

@@ -27,8 +27,12 @@ pub fn write_to<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<T>)
     out.commit().map(|()| value)
 }
 
+pub fn save(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    write_to(path, |out| Ok(out.write_all(bytes.as_ref())?))
+}
+
 pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
-    write_to(Path::new("-"), |out| Ok(out.write_all(text.as_ref())?))
+    save(Path::new("-"), text)
 }
 
 pub fn report(finding: &Finding) {

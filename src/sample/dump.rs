@@ -5,10 +5,14 @@ use std::io::Write;
 use super::function::{Body, Function};
 use super::model::Location;
 use super::profile::Profile;
+use super::reader::Reader;
 use super::text::print::{
     print_indent, print_key, print_location, print_named_count, print_number, print_vtables,
 };
 use crate::Result;
+
+const NO_LINES: &[u8] = b"No samples collected in the function's body\n";
+const NO_INLINEES: &[u8] = b"No inlined callsites in this function\n";
 
 impl Profile {
     /// Writes every function as `llvm-profdata show --sample` does.
@@ -17,10 +21,20 @@ impl Profile {
     }
 }
 
-impl Function<'_> {
-    /// What `llvm-profdata show --function` prints for a name that the profile lacks.
-    pub const ABSENT_DUMP: &'static str = "Function: : 0, 0, 0 sampled lines\nNo samples collected in the function's body\nNo inlined callsites in this function\n";
+impl Reader<'_> {
+    /// Appends what `llvm-profdata show --sample --function` prints, and returns whether `name` was
+    /// found. As in LLVM, it never is in a context-sensitive profile, and an empty function stands in.
+    pub fn dump_function(&self, name: &[u8], out: &mut Vec<u8>) -> Result<bool> {
+        let function = if self.traits().context_sensitive { None } else { self.get(name)? };
+        match &function {
+            Some(function) => function.dump(out),
+            None => out.extend([b"Function: : 0, 0, 0 sampled lines\n", NO_LINES, NO_INLINEES].concat()),
+        }
+        Ok(function.is_some())
+    }
+}
 
+impl Function<'_> {
     /// Appends this function as `llvm-profdata show --sample` prints it.
     pub fn dump(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(b"Function: ");
@@ -48,7 +62,7 @@ fn dump_body(out: &mut Vec<u8>, body: Body, head: u64, indent: usize) {
 
 fn dump_lines(out: &mut Vec<u8>, body: Body, indent: usize) {
     if body.lines().len() == 0 {
-        return phrase(out, indent, b"No samples collected in the function's body\n");
+        return phrase(out, indent, NO_LINES);
     }
     phrase(out, indent, b"Samples collected in the function's body {\n");
     for line in body.lines() {
@@ -69,7 +83,7 @@ fn dump_lines(out: &mut Vec<u8>, body: Body, indent: usize) {
 
 fn dump_inlinees(out: &mut Vec<u8>, body: Body, indent: usize) {
     if body.inlinees().len() == 0 {
-        return phrase(out, indent, b"No inlined callsites in this function\n");
+        return phrase(out, indent, NO_INLINEES);
     }
     phrase(out, indent, b"Samples collected in inlined callsites {\n");
     let mut inlinees = body.inlinees().peekable();

@@ -45,6 +45,8 @@ mod tree;
 mod write;
 
 pub(crate) use audit::audit;
+#[cfg(feature = "harness")]
+pub(crate) use binary::hash_index;
 pub use binary::{Section, SectionKind, SectionTable};
 pub use builder::{BodyBuilder, Builder};
 pub use function::{Body, Function, Line};

@@ -1,0 +1,136 @@
+//! `profseal conform`
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{ArgGroup, Args};
+use profseal::harness::conform::{self, Adapter, BuiltIn, Clang, Deviations, Implementation, Plan, Profdata};
+use profseal::harness::{Files, vector};
+use profseal::{Code, Diagnostic, Result};
+
+use super::{Status, streams};
+
+/// Generated cases find what small vectors cannot, such as faults that need thousands of functions.
+const GENERATED_FOR_OTHER_TOOLS: u64 = 200;
+
+/// Test an implementation of the formats: this one, llvm-profdata, a compiler, or yours
+///
+/// The exit status is 0 if the failures are exactly the known deviations.
+#[derive(Args)]
+#[command(
+    group = ArgGroup::new("implementation"),
+    after_help = "Examples:\n  profseal conform\n  profseal conform --llvm-profdata llvm-profdata-22 --generate 5000\n  profseal conform --adapter './my-adapter' --html report.html"
+)]
+pub struct Conform {
+    /// Judge a program that has llvm-profdata's command line
+    #[arg(long, value_name = "PATH", group = "implementation")]
+    llvm_profdata: Option<PathBuf>,
+    /// Judge whether a compiler loads each sound profile
+    #[arg(long, value_name = "PATH", group = "implementation")]
+    clang: Option<PathBuf>,
+    /// Judge a command that speaks the adapter protocol
+    #[arg(long, value_name = "COMMAND", group = "implementation")]
+    adapter: Option<String>,
+    /// Run only the cases whose id matches; * stands for any text
+    #[arg(long, value_name = "GLOB")]
+    filter: Vec<String>,
+    /// Add N generated, well-formed cases [default: 200 for another program, else 0]
+    #[arg(long, value_name = "N")]
+    generate: Option<u64>,
+    /// Choose the generated cases
+    #[arg(long, value_name = "S", default_value_t = 1)]
+    seed: u64,
+    /// A list of the cases that are expected to fail
+    #[arg(long, value_name = "FILE")]
+    known_failures: Option<PathBuf>,
+    /// How long one case may take
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = super::parse_seconds)]
+    timeout: Duration,
+    /// Where to save generated cases that fail, once they are shrunk
+    #[arg(long, value_name = "DIR", default_value = "conform-failures")]
+    failures: PathBuf,
+    /// Print the ids of the cases, and stop
+    #[arg(long)]
+    list: bool,
+    /// Write the vectors and their manual to DIR, and stop
+    #[arg(long, value_name = "DIR")]
+    export: Option<PathBuf>,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    /// Also write the report as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Also write the report as a web page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+impl Conform {
+    pub fn run(self) -> Result<Status> {
+        let is_built_in = self.llvm_profdata.is_none() && self.clang.is_none() && self.adapter.is_none();
+        let mut plan = Plan {
+            vectors: vector::load(&Files::conformance())?,
+            generated: self.generate.unwrap_or(if is_built_in { 0 } else { GENERATED_FOR_OTHER_TOOLS }),
+            seed: self.seed,
+            filters: self.filter.clone(),
+            deviations: self.known_failures.as_deref().map(Deviations::read).transpose()?.unwrap_or_default(),
+            failures: Some(self.failures.clone()),
+        };
+        let ids: Vec<String> = plan
+            .selected_vectors()
+            .map(|vector| vector.id.clone())
+            .chain(plan.selected_generated().map(|(_, id)| id))
+            .collect();
+        if ids.is_empty() {
+            return Err(Diagnostic::new(Code::Usage, "no case matches the filter")
+                .with_help("ids look like sample/text/crlf; --list prints them"));
+        }
+        if self.list {
+            return streams::print(ids.join("\n") + "\n").map(|()| Status::Yes);
+        }
+        if let Some(folder) = &self.export {
+            return vector::export(&plan.selected_vectors().cloned().collect::<Vec<_>>(), folder)
+                .map(|()| Status::Yes);
+        }
+
+        let (implementation, release) = self.implementation()?;
+        if let Some(release) = release {
+            match Deviations::embedded(&release)? {
+                Some(embedded) => plan.deviations.extend(embedded),
+                None if self.known_failures.is_some() => {}
+                None => streams::warn([Diagnostic::new(
+                    Code::NotFound,
+                    format!("no deviations are listed for {release}, so each counts as a failure"),
+                )
+                .with_help("list them with --known-failures")]),
+            }
+        }
+        let report = conform::run(implementation.as_ref(), &plan)?;
+        streams::print(if self.json { report.to_json() } else { report.to_string() })?;
+        if let Some(path) = &self.junit {
+            streams::save(path, report.to_junit())?;
+        }
+        if let Some(path) = &self.html {
+            streams::save(path, report.to_html())?;
+        }
+        Ok(Status::passed(report.conforms()))
+    }
+
+    /// What to judge, and which release of a known tool it is.
+    fn implementation(&self) -> Result<(Box<dyn Implementation>, Option<String>)> {
+        Ok(if let Some(program) = &self.llvm_profdata {
+            let tool = Profdata::new(program, self.timeout)?;
+            let release = tool.release();
+            (Box::new(tool), release)
+        } else if let Some(program) = &self.clang {
+            let compiler = Clang::new(program, self.timeout)?;
+            let release = compiler.release();
+            (Box::new(compiler), release)
+        } else if let Some(command) = &self.adapter {
+            (Box::new(Adapter::new(command, self.timeout)?), None)
+        } else {
+            (Box::new(BuiltIn), None)
+        })
+    }
+}

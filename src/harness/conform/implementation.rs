@@ -1,0 +1,143 @@
+//! What the harness needs of something that it judges.
+
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use crate::harness::process::{self, Ending, Finished};
+use crate::harness::sample;
+use crate::harness::vector::{Value, Vector};
+use crate::{Code, Diagnostic, Result};
+
+/// Something that can be asked to do what a vector says.
+pub trait Implementation: Sync {
+    /// Its name and version, for reports.
+    fn name(&self) -> String;
+
+    /// The arguments of `profseal conform` that select it.
+    fn arguments(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Asks it. An error is a fault of the harness or the machine, and ends the run.
+    fn attempt(&self, vector: &Vector) -> Result<Attempt>;
+}
+
+/// One try at one vector.
+pub struct Attempt {
+    /// What came of it.
+    pub answer: Answer,
+    /// The command that was run, if there was one, in a folder that has `files` and the inputs.
+    pub command: Option<String>,
+    /// Other files that the command needs.
+    pub files: Vec<(String, Vec<u8>)>,
+}
+
+impl From<Answer> for Attempt {
+    fn from(answer: Answer) -> Self {
+        Self { answer, command: None, files: Vec::new() }
+    }
+}
+
+/// What an implementation made of a vector.
+pub enum Answer {
+    /// It succeeded, with this result.
+    Accepted(Value),
+    /// It succeeded, but can show its result only through some view of it.
+    Viewed {
+        /// What it showed.
+        seen: Vec<u8>,
+        /// What a right result looks like in that view, if the vector has one.
+        wanted: Option<Vec<u8>>,
+    },
+    /// It refused cleanly.
+    Rejected {
+        /// Only profseal has error codes.
+        code: Option<Code>,
+        /// What it said.
+        message: String,
+    },
+    /// It died, or gave nothing that could be understood.
+    Crashed(String),
+    /// It did not finish in time.
+    TimedOut,
+    /// It cannot be asked this, for the reason given.
+    Unsupported(String),
+}
+
+impl Answer {
+    /// By the convention of every tool: 0 is success, 1 is a refusal, and anything else is a crash.
+    pub(super) fn of_process(finished: Finished, on_success: impl FnOnce(Vec<u8>) -> Self) -> Self {
+        match (finished.exit_code(), &finished.ending) {
+            (Some(0), _) => on_success(finished.stdout),
+            (Some(1), _) => Self::Rejected { code: None, message: finished.stderr },
+            (_, Ending::TimedOut) => Self::TimedOut,
+            _ => Self::Crashed(finished.describe()),
+        }
+    }
+}
+
+/// This crate's library.
+pub struct BuiltIn;
+
+impl Implementation for BuiltIn {
+    fn name(&self) -> String {
+        format!("profseal {}", env!("CARGO_PKG_VERSION"))
+    }
+
+    fn attempt(&self, vector: &Vector) -> Result<Attempt> {
+        Ok(Attempt::from(match std::panic::catch_unwind(|| sample::perform(vector)) {
+            Ok(Ok(value)) => Answer::Accepted(value),
+            Ok(Err(error)) => {
+                Answer::Rejected { code: Some(error.code()), message: error.error().to_string() }
+            }
+            Err(_) => Answer::Crashed("panicked".into()),
+        }))
+    }
+}
+
+/// A program that runs in a folder of its own for each case.
+pub(super) struct Tool {
+    /// As the user gave it.
+    pub given: String,
+    program: PathBuf,
+    timeout: Duration,
+}
+
+impl Tool {
+    pub fn new(program: &Path, timeout: Duration) -> Result<Self> {
+        let is_on_path = program.components().count() == 1;
+        Ok(Self {
+            given: program.display().to_string(),
+            program: if is_on_path { program.into() } else { path::absolute(program)? },
+            timeout,
+        })
+    }
+
+    /// What the program prints when asked about itself.
+    pub fn ask(&self, arguments: &[&str]) -> Result<String> {
+        let finished = process::run(Command::new(&self.program).args(arguments), &[], self.timeout)?;
+        if matches!(finished.ending, Ending::TimedOut) {
+            return Err(Diagnostic::new(
+                Code::TimedOut,
+                format!("`{} {}` {}", self.given, arguments.join(" "), finished.describe()),
+            ));
+        }
+        Ok(String::from_utf8_lossy(&finished.stdout).into_owned())
+    }
+
+    /// The `22.1.8` of `LLVM version 22.1.8`, if `--version` says that of `product`.
+    pub fn version(&self, product: &str) -> Result<Option<String>> {
+        let banner = self.ask(&["--version"])?;
+        let rest = banner.split_once(&format!("{product} version ")).map(|(_, rest)| rest);
+        Ok(rest.and_then(|rest| rest.split_whitespace().next()).map(String::from))
+    }
+
+    /// Runs the program in `folder`. Returns how it went, and the command.
+    pub fn run(&self, folder: &Path, arguments: &[String]) -> Result<(Finished, String)> {
+        let mut command = Command::new(&self.program);
+        // LLVM's crash handler spends seconds on a backtrace that the verdict does not need.
+        command.args(arguments).current_dir(folder).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        Ok((process::run(&mut command, &[], self.timeout)?, process::command_line(&command)))
+    }
+}

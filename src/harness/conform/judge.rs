@@ -1,0 +1,72 @@
+//! Holds one answer to one vector.
+
+use bstr::ByteSlice;
+
+use super::implementation::Answer;
+use crate::harness::render::render;
+use crate::harness::sample::Layout;
+use crate::harness::vector::{Value, Vector, Verdict};
+
+/// Both sides of a wrong answer, as lines.
+pub(super) struct Mismatch {
+    pub summary: &'static str,
+    pub expected: String,
+    pub actual: String,
+}
+
+pub(super) fn without_markers(text: &[u8]) -> Vec<u8> {
+    text.lines_with_terminator().filter(|line| !line.starts_with(b"# profseal:")).collect::<Vec<_>>().concat()
+}
+
+/// Lines that are equal exactly if two results count as the same.
+fn comparable(value: &Value, vector: &Vector) -> String {
+    match value {
+        Value::Profile(model) => model.to_json(),
+        Value::Bytes(bytes) => match Layout::read(bytes) {
+            Ok(mut layout) => {
+                layout.sort_metadata();
+                layout.to_string()
+            }
+            Err(_) if vector.format.as_deref() == Some("text") && !vector.has_tag("markers") => {
+                render(&without_markers(bytes))
+            }
+            Err(_) => render(bytes),
+        },
+    }
+}
+
+pub(super) fn judge(vector: &Vector, answer: &Answer) -> Option<Mismatch> {
+    let refusal = || format!("a refusal ({})\n", vector.error.as_deref().unwrap_or_default());
+    let expected = || vector.expect.as_ref().map_or_else(refusal, |value| comparable(value, vector));
+    let mismatch = |summary, actual: String| Some(Mismatch { summary, expected: expected(), actual });
+    match (answer, vector.verdict) {
+        (Answer::Unsupported(_), _) => None,
+        (Answer::Crashed(how), _) => mismatch("crashed", how.clone()),
+        (Answer::TimedOut, _) => mismatch("timed out", "no answer in time".into()),
+        (Answer::Rejected { message, .. }, Verdict::Valid) => {
+            mismatch("refused valid input", message.clone())
+        }
+        (Answer::Rejected { code: Some(code), message }, _)
+            if vector.error.as_deref() != Some(code.name()) =>
+        {
+            mismatch("refused with the wrong code", message.clone())
+        }
+        (Answer::Rejected { .. }, _) => None,
+        (Answer::Accepted(value), Verdict::Invalid) => {
+            mismatch("accepted invalid input", comparable(value, vector))
+        }
+        (Answer::Viewed { seen, .. }, Verdict::Invalid) => mismatch("accepted invalid input", render(seen)),
+        (Answer::Accepted(value), _) => {
+            let actual = comparable(value, vector);
+            if vector.expect.is_none() || actual == expected() {
+                None
+            } else {
+                mismatch("gave the wrong result", actual)
+            }
+        }
+        (Answer::Viewed { seen, wanted }, _) => {
+            let wanted = wanted.as_ref().filter(|&wanted| wanted != seen)?;
+            Some(Mismatch { summary: "read something else", expected: render(wanted), actual: render(seen) })
+        }
+    }
+}

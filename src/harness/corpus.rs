@@ -1,0 +1,227 @@
+//! Inputs that once broke something or were built to.
+//!
+//! A case is one file, whose path says everything: `sample/VERDICT/REASON.prof` is a profile on which
+//! `check` gives `ok` or that error code, and `fuzz/PROPERTY/REASON.bin` is bytes on which that property holds.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use bstr::ByteSlice;
+
+use super::process::{self, Finished};
+use super::property::Property;
+use super::sample::{Encoded, Model};
+use super::shrink::shrink;
+use super::tree::{Files, save};
+use crate::sample::{Format, Profile, SectionKind, SectionTable, WriteOptions};
+use crate::{Code, Diagnostic, Result, Severity, inspect};
+
+/// What must be true of a case.
+#[derive(Clone, Copy)]
+pub enum Expectation {
+    /// `check` passes it, or gives this code first. The properties of files hold too.
+    Check(Option<Code>),
+    /// This property holds.
+    Holds(Property),
+}
+
+impl Expectation {
+    /// `ok`, an error code, or the name of a property.
+    pub fn parse(word: &str) -> Result<Self> {
+        let code = Code::ALL.iter().copied().find(|code| code.name() == word);
+        let check = (code.is_some() || word == "ok").then_some(Self::Check(code));
+        check.or(Property::named(word).map(Self::Holds)).ok_or_else(|| {
+            Diagnostic::new(
+                Code::Usage,
+                format!("expected `ok`, an error code or a fuzz target's name, found {word:?}"),
+            )
+        })
+    }
+
+    fn path(self, name: &str) -> String {
+        match self {
+            Self::Check(code) => format!("sample/{}/{name}.prof", code.map_or("ok", Code::name)),
+            Self::Holds(property) => format!("fuzz/{}/{name}.bin", property.name),
+        }
+    }
+
+    /// Says how `bytes` fall short, if they do.
+    pub fn verify(self, bytes: &[u8]) -> Result<(), String> {
+        match self {
+            Self::Holds(property) => property.check_catching(bytes).map(drop),
+            Self::Check(expected) => {
+                Self::file_laws(bytes)?;
+                let error = inspect::check(bytes)
+                    .findings
+                    .into_iter()
+                    .find(|finding| finding.severity == Severity::Error);
+                if error.as_ref().map(|error| error.diagnostic.code()) == expected {
+                    return Ok(());
+                }
+                Err(format!(
+                    "expected {}, got {}",
+                    expected.map_or("ok", Code::name),
+                    error.map_or("ok".into(), |error| error.to_string())
+                ))
+            }
+        }
+    }
+
+    fn file_laws(bytes: &[u8]) -> Result<(), String> {
+        Property::named("sample_text")
+            .map_or(Err("no property of files".into()), |property| property.check_catching(bytes).map(drop))
+    }
+
+    /// Whether `bytes` break a law. Unlike a wrong verdict, that stays meaningful as they shrink.
+    fn breaks_law(self, bytes: &[u8]) -> bool {
+        match self {
+            Self::Holds(property) => property.check_catching(bytes).is_err(),
+            Self::Check(_) => Self::file_laws(bytes).is_err(),
+        }
+    }
+}
+
+/// One file of the corpus.
+pub struct Case {
+    /// Its path from the corpus.
+    pub path: String,
+    /// Its contents.
+    pub bytes: Vec<u8>,
+    /// What its folder says of it.
+    pub expectation: Expectation,
+}
+
+/// Every case in a `corpus` folder.
+pub fn load(corpus: &Files) -> Result<Vec<Case>> {
+    let case = |(path, bytes): (&str, &[u8])| {
+        let expectation = Expectation::parse(path.split('/').nth(1).unwrap_or_default())
+            .map_err(|error| error.in_file(path))?;
+        Ok(Case { path: path.into(), bytes: bytes.into(), expectation })
+    };
+    corpus.iter().filter(|(path, _)| path.contains('/')).map(case).collect()
+}
+
+/// What [`add`] did.
+pub struct Added {
+    /// The new file.
+    pub path: PathBuf,
+    /// Its size, after any shrinking.
+    pub size: usize,
+    /// How the case fails today, if it does.
+    pub failure: Option<String>,
+}
+
+/// Files `bytes` in the corpus at `folder`, shrunk first if they break a property.
+pub fn add(folder: &Path, mut bytes: Vec<u8>, expectation: Expectation, reason: &str) -> Result<Added> {
+    let refuse = |message: String| Err(Diagnostic::new(Code::Usage, message));
+    let words: Vec<String> = reason
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect();
+    let name = words.join("-");
+    if !(1..=100).contains(&name.len()) {
+        return refuse("the reason names the file, so it needs 1 to 100 ASCII letters and digits".into());
+    }
+    let existing = Files::read(folder)?;
+    let twin =
+        |bytes: &[u8]| existing.iter().find(|(_, other)| *other == bytes).map(|(path, _)| path.to_owned());
+    if twin(&bytes).is_none() && expectation.breaks_law(&bytes) {
+        bytes = shrink(bytes, |candidate| expectation.breaks_law(candidate));
+    }
+    let path = expectation.path(&name);
+    if let Some(twin) = twin(&bytes) {
+        return refuse(format!("the corpus already has these bytes, as {twin}"));
+    }
+    if existing.get(&path).is_some() {
+        return refuse(format!("the corpus already has a case called {path}"));
+    }
+    let path = folder.join(path);
+    save(&path, &bytes)?;
+    Ok(Added { path, size: bytes.len(), failure: expectation.verify(&bytes).err() })
+}
+
+/// A command that fails on a file, and should go on failing in the same way while the file shrinks.
+pub struct FailingCommand {
+    /// The program and its arguments. `{}` in one stands for the file, which is otherwise added last.
+    pub words: Vec<OsString>,
+    /// Text that its output must contain to count as the same failure.
+    pub matching: Option<String>,
+    /// A run that takes longer counts as a failure of its own kind.
+    pub timeout: Duration,
+}
+
+impl FailingCommand {
+    fn run(&self, path: &Path, file: &[u8]) -> Result<Finished> {
+        save(path, file)?;
+        let has_slot = |word: &OsString| word.as_encoded_bytes().contains_str("{}");
+        let fill = |word: &OsString| {
+            word.as_encoded_bytes()
+                .replace("{}", path.as_os_str().as_encoded_bytes())
+                .to_os_str_lossy()
+                .into_owned()
+        };
+        let mut words =
+            self.words.iter().map(fill).chain((!self.words.iter().any(has_slot)).then(|| path.into()));
+        process::run(Command::new(words.next().unwrap_or_default()).args(words), &[], self.timeout)
+    }
+
+    /// How a run failed, or `None` if it is not a failure that we are looking for.
+    fn symptom(&self, run: &Finished) -> Option<String> {
+        let says = |text: &String| run.stderr.contains(text) || run.stdout.contains_str(text);
+        (run.exit_code() != Some(0) && self.matching.as_ref().is_none_or(says))
+            .then(|| run.ending.to_string())
+    }
+
+    /// The smallest file found on which the command fails as it does on `file`. A readable profile
+    /// shrinks by functions, inlinees and lines and keeps its format; anything else, by lines and bytes.
+    pub fn shrink(&self, file: Vec<u8>, file_name: &Path) -> Result<Vec<u8>> {
+        let folder = tempfile::tempdir()?;
+        let path = folder.path().join(file_name);
+        let run = self.run(&path, &file)?;
+        let symptom = self.symptom(&run).ok_or_else(|| {
+            Diagnostic::new(
+                Code::Usage,
+                format!("the command does not fail as asked on the whole file: {}", run.describe()),
+            )
+        })?;
+        let fails = |file: &[u8]| {
+            self.run(&path, file).is_ok_and(|run| self.symptom(&run).as_ref() == Some(&symptom))
+        };
+        let fails_encoded = |candidate: &Encoded| candidate.to_bytes().is_ok_and(|bytes| fails(&bytes));
+
+        let profile = decode(&file).filter(fails_encoded);
+        let trivial = Encoded {
+            model: Model::from(&Profile::read("f:1:1\n 1: 1\n")?),
+            options: WriteOptions::new(Format::Text),
+        };
+        if fails_encoded(&Encoded {
+            options: profile.as_ref().map_or(trivial.options, |profile| profile.options),
+            ..trivial
+        }) {
+            return Err(Diagnostic::new(
+                Code::Usage,
+                "the command fails in the same way on a trivial profile, so shrinking would show nothing",
+            )
+            .with_help("check the command, or name the failure with --matching"));
+        }
+        match profile {
+            Some(profile) => shrink(profile, fails_encoded).to_bytes(),
+            None => Ok(shrink(file, |candidate| !candidate.is_empty() && fails(candidate))),
+        }
+    }
+}
+
+/// A profile and the options that write it as it is.
+fn decode(file: &[u8]) -> Option<Encoded> {
+    let mut options = WriteOptions::new(Format::detect(file).ok()?);
+    if let Ok(table) = SectionTable::read(file) {
+        options.version = table.version;
+        options.compress = table.sections.iter().any(|section| section.flags & 1 != 0);
+        options.split_layout =
+            table.sections.iter().filter(|section| section.kind == SectionKind::RECORDS).count() > 1;
+    }
+    Some(Encoded { model: Model::from(&Profile::read(file).ok()?), options })
+}
