@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::implementation::{Answer, Attempt, Implementation, Tool};
 use crate::harness::tree::save;
 use crate::harness::vector::{Operation, Value, Vector};
-use crate::sample::{Function, Profile, Reader};
+use crate::sample::{Function, Location, Profile, Reader};
 use crate::{Code, Result, Severity, inspect};
 
 const PROFILE: &str = "sound.prof";
@@ -31,8 +31,11 @@ struct Probe {
 impl Probe {
     fn of(function: Function) -> Option<Self> {
         let (name, body) = (function.name().text()?, function.body());
-        let line =
-            body.lines().map(|line| line.location()).find(|location| location.discriminator == 0)?.line;
+        let line = body
+            .lines()
+            .map(|line| line.location())
+            .find(|location| location.discriminator == 0 && location.line <= Location::MAX_LINE)?
+            .line;
         // The compiler adds one, so that a sampled function is never taken for a dead one.
         let entry_count = function.head().checked_add(1).filter(|&count| count < 1 << 63)?;
         let is_found = !name.is_empty() && body.total() != 0 && !name.starts_with(b"llvm.");
@@ -85,7 +88,7 @@ fn module(probes: &[Probe]) -> String {
                store volatile i32 {number}, ptr @sink, !dbg !DILocation(line: {line}, scope: !{scope})\n  \
                ret void\n\
              }}\n\
-             !{scope} = distinct !DISubprogram(name: \"{name}\", line: 1, type: !3, unit: !0, spFlags: DISPFlagDefinition)\n"
+             !{scope} = distinct !DISubprogram(name: \"{name}\", file: !1, line: 1, type: !3, unit: !0, spFlags: DISPFlagDefinition)\n"
         );
     }
     ir
@@ -146,16 +149,20 @@ impl Implementation for Clang {
         }) {
             return Ok(Answer::Unsupported("`check` fails the profile".into()).into());
         }
-        let (probes, summary) = (probes(&Profile::read(file)?), Reader::open(file)?.summary()?);
+        let (profile, summary) = (Profile::read(file)?, Reader::open(file)?.summary()?);
+        let probes = probes(&profile);
         let wanted =
             describe(Some(summary.total_count), &probes, probes.iter().map(|probe| Some(probe.entry_count)));
 
         let folder = tempfile::tempdir()?;
         let files = vec![(PROFILE.to_owned(), file.clone()), (MODULE.to_owned(), module(&probes).into())];
         files.iter().try_for_each(|(name, bytes)| save(&folder.path().join(name), bytes))?;
-        let arguments =
-            ["-O1", "-S", "-emit-llvm", "-o", "-", &format!("-fprofile-sample-use={PROFILE}"), MODULE]
-                .map(String::from);
+        // With profi, which clang may default to, the entry count would be inferred and not read.
+        let arguments = format!(
+            "-O1 -S -emit-llvm -o - -fpseudo-probe-for-profiling -mllvm -sample-profile-use-profi=false -fprofile-sample-use={PROFILE} {MODULE}"
+        );
+        let is_needed = |word: &&str| profile.traits().probe_based || !word.contains("pseudo-probe");
+        let arguments: Vec<String> = arguments.split(' ').filter(is_needed).map(String::from).collect();
         let (finished, command) = self.tool.run(folder.path(), &arguments)?;
         let answer = Answer::of_process(finished, |ir| Answer::Viewed {
             seen: observe(&String::from_utf8_lossy(&ir), &probes),

@@ -35,7 +35,7 @@ pub(in crate::harness) const PROPERTIES: &[Property] = &[
     structured("sample_round_trip", 95, |bytes| over(bytes, round_trip)),
     structured("sample_lookup", 95, |bytes| over(bytes, lookup)),
     structured("sample_merge", 95, |bytes| over(bytes, merge_laws)),
-    structured("sample_hash_index", 80, |bytes| over(bytes, hash_index_is_a_map)),
+    structured("sample_hash_index", 80, hash_index_is_a_map),
     structured("leb128", 80, leb128_is_base_128),
 ];
 
@@ -220,7 +220,9 @@ fn round_trip((ext, model): &(Ext, Model)) -> Checked {
     same("the built profile", &tidy, &(&profile).into())?;
     same("the naive writer's text, read", &tidy, &read(&model.to_text())?)?;
     same("canonical JSON, read", &tidy, &Model::from_json(tidy.to_json().as_bytes())?)?;
-    let text = WriteOptions { split_layout: ext.split, ..WriteOptions::new(Format::Text) };
+    // As in LLVM, a `!Flat` line resets the attributes before it.
+    let may_split = !(tidy.has("context") || tidy.has("pre-inlined"));
+    let text = WriteOptions { split_layout: ext.split && may_split, ..WriteOptions::new(Format::Text) };
     for options in [text, WriteOptions::new(Format::RawBinary), ext.options(model)] {
         let file = match profile.to_bytes(&options) {
             Err(_) if options.format == Format::RawBinary && !fits_raw(&tidy) => continue,
@@ -357,14 +359,16 @@ fn merge_laws(fleet: &Fleet) -> Checked {
 }
 
 /// The hash index holds exactly what was put in it, even when most GUIDs share a bucket or a hash.
-fn hash_index_is_a_map((file_offset, entries): &(u8, Vec<(u8, u8, u8, u32)>)) -> Checked {
-    let guid = |&(bucket, hash, high, _): &(u8, u8, u8, u32)| {
+fn hash_index_is_a_map(bytes: &[u8]) -> Checked {
+    let (entries, file_offset): (&[[u8; 4]], _) = (bytes.as_chunks().0, bytes.len() as u64);
+    let guid = |&[bucket, hash, high, _]: &[u8; 4]| {
         Guid(u64::from(high) << 56 | u64::from(hash & 3) << 30 | u64::from(bucket))
     };
     let (absent, present) = entries.split_at(entries.len() / 4);
-    let map: BTreeMap<Guid, u32> = present.iter().map(|entry| (guid(entry), entry.3)).collect();
+    let map: BTreeMap<Guid, u32> =
+        present.iter().map(|entry| (guid(entry), u32::from_le_bytes(*entry))).collect();
     let inserted: Vec<(Guid, u64)> = map.iter().map(|(&guid, &offset)| (guid, offset.into())).collect();
-    let payload = hash_index::write(&inserted, (*file_offset).into()).map_err(failed)?;
+    let payload = hash_index::write(&inserted, file_offset).map_err(failed)?;
     let index = HashIndex::open(&payload, Region::file("index")).map_err(failed)?;
     same("the entries", &map, &index.entries().map_err(failed)?.into_iter().collect())?;
     for guid in absent.iter().chain(present).map(guid) {

@@ -228,3 +228,32 @@ pub(crate) fn write(entries: &[(Guid, u64)], file_offset: u64) -> Result<Vec<u8>
     out.extend(directory.into_iter().flat_map(u32::to_le_bytes));
     Ok(out)
 }
+
+#[cfg(all(test, feature = "harness"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tables_equal_those_of_llvms_generator() {
+        let golden: serde_json::Value =
+            serde_json::from_str(include_str!("../../../conformance/hash-table-vectors.json")).unwrap();
+        let vectors = golden["vectors"].as_array().unwrap();
+        assert_eq!(vectors.len(), 3);
+        for vector in vectors {
+            let entry = |entry: &serde_json::Value| {
+                (Guid::of(entry["function"].as_str().unwrap()), entry["offset"].as_u64().unwrap())
+            };
+            let entries: Vec<_> = vector["entries"].as_array().unwrap().iter().map(entry).collect();
+            for (file_offset, zeros) in [(0, 4), (1, 3), (6, 2), (7, 1)] {
+                let expected = "00".repeat(zeros) + vector["hex"].as_str().unwrap();
+                assert_eq!(hex::encode(write(&entries, file_offset).unwrap()), expected);
+            }
+        }
+    }
+
+    #[test]
+    fn an_offset_past_32_bits_is_refused() {
+        assert!(write(&[(Guid(1), u32::MAX.into())], 0).is_ok());
+        assert_eq!(write(&[(Guid(1), 1 << 32)], 0).unwrap_err().code(), Code::Unwritable);
+    }
+}

@@ -1,6 +1,7 @@
 //! Writes text as LLVM does, except where that would not read back as the same profile.
 
 use std::io::Write;
+use std::sync::OnceLock;
 
 use super::MARKER;
 use super::fitness::check_names;
@@ -29,6 +30,7 @@ pub(crate) fn write(
         flags.into_iter().filter_map(|(set, marker)| set.then_some(marker)).collect();
     out.write_all(&marker_lines(markers.iter().map(|marker| [marker.as_bytes(), b""])))?;
 
+    let resets_attributes = OnceLock::new();
     profile.print_functions(out, |function, out| {
         let body = function.body();
         if traits.context_sensitive {
@@ -46,17 +48,28 @@ pub(crate) fn write(
         Printer { out, checksums: traits.probe_based }.body(body, 1);
         if options.split_layout && body.inlinees().len() == 0 {
             out.extend_from_slice(b" !Flat\n");
+            if body.attributes().0 != 0 {
+                _ = resets_attributes.set(());
+            }
         }
     })?;
 
     out.write_all(&marker_lines(profile.symbols().map(|symbol| [b"symbol ", symbol])))?;
     markers.extend((profile.symbols().len() != 0).then_some("symbol"));
-    let message = format!(
-        "the compiler skips the `# profseal:` lines that keep what text cannot say: {}",
-        markers.join(", ")
-    );
-    let warning = Diagnostic::new(Code::CompilerMisreads, message).with_help("give the compiler ExtBinary");
-    Ok(if markers.is_empty() { Vec::new() } else { vec![warning] })
+    let mut warnings = Vec::new();
+    if !markers.is_empty() {
+        let message = format!(
+            "the compiler skips the `# profseal:` lines that keep what text cannot say: {}",
+            markers.join(", ")
+        );
+        warnings
+            .push(Diagnostic::new(Code::CompilerMisreads, message).with_help("give the compiler ExtBinary"));
+    }
+    if resets_attributes.get().is_some() {
+        let message = "readers lose the attributes of a function that is marked `!Flat`";
+        warnings.push(Diagnostic::new(Code::WouldLoseData, message).with_help("leave out --split-layout"));
+    }
+    Ok(warnings)
 }
 
 fn marker_lines<'a>(markers: impl Iterator<Item = [&'a [u8]; 2]>) -> Vec<u8> {

@@ -1,0 +1,152 @@
+//! `profseal conform` on programs that are right, wrong and broken.
+
+use insta::assert_snapshot;
+use serde_json::Value;
+
+use crate::support::{PROFSEAL, Scratch, has_tool, stdout_of};
+
+/// profseal, with `filter` applied to the text that it writes.
+fn wrapper(scratch: &Scratch, filter: &str) {
+    scratch.script(
+        "tool",
+        &format!("'{PROFSEAL}' \"$@\" || exit\ncase \"$*\" in *--text*) sed -i -e '{filter}' output;; esac"),
+    );
+}
+
+#[test]
+fn our_own_command_line_conforms() {
+    assert!(
+        Scratch::new()
+            .expect(0, &format!("conform --llvm-profdata '{PROFSEAL}' --generate 50"))
+            .contains(" conforms: ")
+    );
+}
+
+#[test]
+fn a_failure_shows_the_input_both_answers_and_how_to_reproduce_it() {
+    let scratch = Scratch::new();
+    wrapper(&scratch, "s/^ 2.1:/ 2:/");
+    let report = scratch.expect(1, "conform --llvm-profdata ./tool --filter sample/write-text/basic");
+    assert_snapshot!(report.replace(scratch.path("").to_str().unwrap(), ""));
+}
+
+#[test]
+fn a_generated_disagreement_is_shrunk_and_saved() {
+    let scratch = Scratch::new();
+    wrapper(&scratch, "s/^  *65535/ 65534/");
+    let json = scratch
+        .profseal("conform --llvm-profdata ./tool --generate 8 --filter '*/generated/*' --json")
+        .output()
+        .unwrap()
+        .stdout;
+    let report: Value = serde_json::from_slice(&json).unwrap();
+    let evidence = report["cases"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|case| &case["evidence"])
+        .find(|evidence| evidence["saved"].is_string())
+        .unwrap();
+    let folder = evidence["saved"].as_str().unwrap();
+    let shrunk = stdout_of(&mut scratch.profseal(&format!("merge --text {folder}/input-1.prof")));
+    assert!(
+        shrunk.iter().filter(|&&byte| byte == b'\n').count() <= 5,
+        "{}",
+        String::from_utf8_lossy(&shrunk)
+    );
+    assert!(scratch.text(&format!("{folder}/command.txt")).contains("input-1.prof"));
+    scratch.expect(1, evidence["reproduce"].as_str().unwrap().strip_prefix("profseal ").unwrap());
+}
+
+#[test]
+fn a_list_of_known_failures_cuts_both_ways() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "known.toml",
+        "[[deviation]]\nreason = 'Drops a discriminator.'\nvectors = ['sample/write-text/basic']\n",
+    );
+    let command =
+        "conform --llvm-profdata ./tool --filter sample/write-text/basic --known-failures known.toml";
+    wrapper(&scratch, "s/^ 2.1:/ 2:/");
+    assert!(scratch.expect(0, command).contains("1 deviate as listed"));
+    wrapper(&scratch, "");
+    assert!(
+        scratch
+            .expect(1, command)
+            .contains("LISTED BUT PASSED sample/write-text/basic: Drops a discriminator.")
+    );
+    scratch.write("known.toml", "[[deviation]]\nreason = ''\nvectors = ['sample/typo']\n");
+    assert!(scratch.expect(2, command).contains("no vector"));
+}
+
+#[test]
+fn the_example_adapter_passes_the_vectors_for_its_tags() {
+    if has_tool("python3") {
+        let adapter = concat!(env!("CARGO_MANIFEST_DIR"), "/conformance/adapter.py");
+        let json = stdout_of(
+            Scratch::new()
+                .profseal("conform --json --generate 40 --adapter")
+                .arg(format!("python3 '{adapter}'")),
+        );
+        assert!(serde_json::from_slice::<Value>(&json).unwrap()["totals"]["passed"].as_u64().unwrap() > 50);
+    }
+}
+
+#[test]
+fn a_broken_adapter_gets_a_verdict() {
+    let verdict = |status: i32, behaviour: &str| {
+        let scratch = Scratch::new();
+        scratch.script(
+            "adapter",
+            &format!("[ $1 = capabilities ] && exec echo '[\"decode\", \"text\"]'\n{behaviour}"),
+        );
+        scratch.expect(status, "conform --adapter ./adapter --timeout 0.5 --generate 0")
+    };
+    let hanging = verdict(1, "sleep 600 & sleep 600");
+    assert!(hanging.contains(": timed out") && hanging.contains("not run"), "{hanging}");
+    assert!(verdict(1, "kill -SEGV $$").contains(": crashed"));
+    assert!(verdict(1, "echo '<html>'").contains("not canonical JSON"));
+    assert!(verdict(1, "exit 1").contains("refused valid input"));
+
+    let scratch = Scratch::new();
+    assert!(scratch.expect(2, "conform --adapter ./missing").contains("could not run"));
+    assert!(
+        scratch
+            .script("mute", "sleep 600")
+            .expect(3, "conform --adapter ./mute --timeout 0.2")
+            .contains("did not finish in time")
+    );
+    assert!(
+        scratch
+            .script("idle", "echo []")
+            .expect(1, "conform --adapter ./idle --generate 0")
+            .contains("was asked nothing")
+    );
+}
+
+#[test]
+fn reports_keep_a_tools_words_as_text() {
+    let scratch = Scratch::new();
+    scratch.script("tool", r#"printf '<script>&\033[2J' >&2; exit 1"#);
+    let terminal = scratch
+        .expect(1, "conform --llvm-profdata ./tool --filter sample/text/basic --html page --junit xml");
+    for report in [scratch.text("page"), scratch.text("xml")] {
+        assert!(
+            report.contains("sample/text/basic") && report.contains("script") && !report.contains("<script>")
+        );
+    }
+    assert!(!terminal.contains('\x1b'));
+}
+
+#[test]
+fn export_writes_the_vectors_and_their_files() {
+    let scratch = Scratch::new();
+    scratch.expect(0, "conform --export suite");
+    assert!(
+        scratch.text("suite/sample/text.toml").contains("sample/text/basic")
+            && scratch.path("suite/profile.schema.json").exists()
+    );
+    let merged =
+        stdout_of(&mut scratch.profseal("merge suite/files/sample/write-extbinary/basic/input-1.prof"));
+    assert_eq!(merged, scratch.read("suite/files/sample/write-extbinary/basic/expected"));
+}

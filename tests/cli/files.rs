@@ -1,0 +1,109 @@
+//! Users' files are safe, however a command ends.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use profseal::harness::{Files, corpus};
+
+use crate::messages::PROFILE;
+use crate::support::{PROFSEAL, Scratch, printed, stdout_of};
+
+fn shell(scratch: &Scratch, script: &str) -> std::process::Output {
+    scratch.command("sh", ["-c", script, PROFSEAL]).output().unwrap()
+}
+
+fn file_count(scratch: &Scratch) -> usize {
+    fs::read_dir(scratch.path("")).unwrap().count()
+}
+
+#[test]
+fn damaged_input_is_refused_within_a_gibibyte_and_leaves_the_old_output() {
+    let mut refused = 0;
+    for case in corpus::load(&Files::corpus()).unwrap() {
+        if !case.path.starts_with("sample/") || profseal::sample::Profile::read(&case.bytes).is_ok() {
+            continue;
+        }
+        let scratch = Scratch::new();
+        scratch.write("in", &case.bytes).write("out", "old");
+        let output = shell(&scratch, r#"ulimit -v 1048576 && exec "$0" merge in -o out"#);
+        let status = if case.path.starts_with("sample/limit/") { 3 } else { 2 };
+        assert_eq!(output.status.code(), Some(status), "{}: {}", case.path, printed(&output));
+        assert_eq!((scratch.text("out").as_str(), file_count(&scratch)), ("old", 2));
+        refused += 1;
+    }
+    assert!(refused >= 10);
+}
+
+#[test]
+fn a_failed_write_leaves_the_old_output_and_no_other_file() {
+    let scratch = Scratch::new();
+    scratch.write("out", "old").expect(0, "corpus generate sample --functions 200 -o in");
+    let output = shell(&scratch, r#"trap '' XFSZ && ulimit -f 1 && exec "$0" merge in -o out"#);
+    assert!(
+        output.status.code() == Some(2) && printed(&output).starts_with("error[io]: out: "),
+        "{}",
+        printed(&output)
+    );
+    assert_eq!((scratch.text("out").as_str(), file_count(&scratch)), ("old", 2));
+}
+
+#[test]
+fn the_output_may_be_a_mapped_input() {
+    let scratch = Scratch::new();
+    scratch.expect(0, "corpus generate sample --functions 2000 -o profile");
+    let twice = stdout_of(&mut scratch.profseal("merge --text --weighted-input=2,profile"));
+    scratch.expect(0, "merge --text profile profile -o profile");
+    assert!(scratch.read("profile") == twice);
+}
+
+#[test]
+fn replacing_a_file_keeps_its_permissions_and_links_to_it() {
+    let scratch = Scratch::new();
+    scratch.write("in", PROFILE).write("real/out", "old");
+    fs::set_permissions(scratch.path("real/out"), Permissions::from_mode(0o640)).unwrap();
+    symlink("real/out", scratch.path("link")).unwrap();
+    scratch.expect(0, "merge --text in -o link");
+    assert!(scratch.path("link").is_symlink() && scratch.text("real/out") == PROFILE);
+    assert_eq!(fs::metadata(scratch.path("real/out")).unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn pipes_and_devices_work_both_ways() {
+    let scratch = Scratch::new();
+    scratch.write("in", PROFILE).write("log", "first\n");
+    let output =
+        shell(&scratch, r#"cat in | "$0" merge - | "$0" merge --text /dev/stdin -o /dev/stdout >> log"#);
+    assert_eq!(scratch.text("log"), format!("first\n{PROFILE}"), "{}", printed(&output));
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let scratch = Scratch::new();
+    scratch.expect(0, "corpus generate sample --functions 2000 -o in");
+    assert_eq!(
+        printed(&shell(&scratch, r#"{ "$0" show in; echo "exit $?" >&2; } | head -c 8"#)),
+        "Functionexit 0\n"
+    );
+}
+
+#[test]
+fn lists_and_directories_name_the_same_inputs_as_arguments() {
+    let scratch = Scratch::new();
+    scratch
+        .write("hosts/b/é 2", "f:1:1\n 1: 1\n !CFGChecksum: 2\n")
+        .write("hosts/a", "f:5:1\n 1: 5\n !CFGChecksum: 1\n");
+    scratch.write("list", "\u{feff}# the fleet\r\n 1, hosts/a \r\n\r\nhosts/b/é 2");
+    let expected = stdout_of(&mut scratch.profseal("merge hosts/a 'hosts/b/é 2'"));
+    for arguments in ["merge hosts", "merge -f list", "merge -input-files=list --use-md5=false"] {
+        assert!(stdout_of(&mut scratch.profseal(arguments)) == expected, "{arguments}");
+    }
+}
+
+#[test]
+fn a_damaged_index_can_be_rebuilt() {
+    let scratch = Scratch::new();
+    scratch.write("in", Files::corpus().get("sample/bad-offset/offset-inside-a-record.prof").unwrap());
+    scratch.expect(2, "merge in -o out");
+    scratch.expect(0, "merge in --ignore-index -o out");
+    scratch.expect(0, "check out");
+}

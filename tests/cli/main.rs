@@ -1,0 +1,11 @@
+//! The command line, as its users see it.
+#![cfg(unix)]
+
+mod conform;
+mod corpus;
+mod docs;
+mod files;
+mod gate;
+mod messages;
+#[path = "../support/mod.rs"]
+mod support;
