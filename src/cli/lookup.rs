@@ -57,6 +57,10 @@ impl Lookup {
             .chain(self.guid.iter().map(|&guid| guid.into()))
             .collect();
 
+        if names.is_empty() {
+            return Err(Diagnostic::new(Code::Usage, "the list of names is empty").in_file(&self.names[0]));
+        }
+
         let input = streams::open(&self.profile)?;
         let in_file = |error: Diagnostic| error.in_file(&self.profile);
         let reader = Reader::open_with(&input, &self.reading.options()).map_err(in_file)?;

@@ -38,7 +38,7 @@ impl Function<'_> {
     /// Appends this function as `llvm-profdata show --sample` prints it.
     pub fn dump(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(b"Function: ");
-        print_key(out, self);
+        print_key(out, self, print_location);
         out.extend_from_slice(b": ");
         dump_body(out, self.body(), self.head(), 0);
     }

@@ -8,7 +8,7 @@ use super::profile::Profile;
 use super::tidy::Rule;
 use super::{gcc, text};
 use crate::cursor::{Cursor, Region};
-use crate::{Code, Diagnostic, Result, Source, signature};
+use crate::{Code, Diagnostic, Result, Source};
 
 /// How a profile is encoded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,7 +25,7 @@ pub enum Format {
 }
 
 impl Format {
-    /// The format of `file`, by its first bytes. Whatever is not known to be something else is text.
+    /// The format of `file`, by its first bytes. Whatever has no magic number is taken for text.
     pub fn detect(file: &[u8]) -> Result<Self> {
         let magics = [(EXT_MAGIC, Self::ExtBinary), (RAW_MAGIC, Self::RawBinary), (gcc::MAGIC, Self::Gcc)];
         if let Some((_, format)) = magics.iter().find(|(magic, _)| file.starts_with(magic)) {
@@ -41,7 +41,7 @@ impl Format {
             )
             .with_help("make the profile with create_llvm_prof or llvm-profgen"));
         }
-        signature::foreign_file(file).map_or(Ok(Self::Text), Err)
+        Ok(Self::Text)
     }
 }
 

@@ -1,6 +1,8 @@
 //! The two binary formats, which share their records, names and summary. See `docs/formats.md`.
 
+mod assembly;
 mod container;
+mod encode;
 pub(crate) mod hash_index;
 mod lazy;
 mod metadata;

@@ -6,6 +6,7 @@ use super::line::split_call;
 use super::{BYTE_ORDER_MARK, FRAME_SEPARATOR, VTABLES, is_blank};
 use crate::Result;
 use crate::diagnostic::quoted;
+use crate::sample::binary::{EXT_MAGIC, RAW_MAGIC};
 use crate::sample::function::Function;
 use crate::sample::model::NameId;
 use crate::sample::profile::Profile;
@@ -31,7 +32,9 @@ impl Role {
                 Self::Function => {
                     !starts_blank
                         && !starts_with(|byte| b"#[".contains(byte))
-                        && !name.starts_with(BYTE_ORDER_MARK)
+                        && [BYTE_ORDER_MARK, EXT_MAGIC, RAW_MAGIC]
+                            .iter()
+                            .all(|signature| !name.starts_with(signature))
                 }
                 Self::Frame => {
                     !name.is_empty() && !has_colon() && memmem::find(name, FRAME_SEPARATOR).is_none()

@@ -33,7 +33,11 @@ pub(crate) fn print_location(out: &mut Vec<u8>, location: Location) {
 }
 
 /// The function's name, after its callers if it has a context.
-pub(crate) fn print_key(out: &mut Vec<u8>, function: &Function) {
+pub(crate) fn print_key(
+    out: &mut Vec<u8>,
+    function: &Function,
+    print_location: impl Fn(&mut Vec<u8>, Location),
+) {
     for (caller, location) in function.context().take(function.context().len().saturating_sub(1)) {
         caller.print(out);
         out.push(b':');

@@ -13,7 +13,7 @@ use crate::sample::read::ReadOptions;
 use crate::sample::store::Packer;
 use crate::sample::tidy::Rule;
 use crate::sample::tree::{Call, Mark, Node, TreeBuilder, Vtable};
-use crate::{Code, Diagnostic, Finding, Place, Result, Source, parallel};
+use crate::{Code, Diagnostic, Finding, Place, Result, Source, parallel, signature};
 
 /// Each piece holds its own copy of the names that it uses, so more would cost more than they gain.
 const MOST_PIECES: usize = 8;
@@ -135,7 +135,11 @@ impl<'a> Parser<'a> {
                     self.contents.traits.context_sensitive = key.starts_with(b"[");
                     return Ok(self.lexer.offset(line));
                 }
-                _ => return Err(self.unrecognized(line)),
+                _ => {
+                    return Err(
+                        signature::foreign_file(self.source.bytes).unwrap_or_else(|| self.unrecognized(line))
+                    );
+                }
             }
         }
         if !has_marker {
@@ -149,6 +153,16 @@ impl<'a> Parser<'a> {
 
     fn unrecognized(&self, line: &[u8]) -> Diagnostic {
         let first_line = line.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        if let Some(position) =
+            memchr::memchr(b'\r', first_line.trim_ascii_end()).filter(|_| !first_line.contains(&0))
+        {
+            let error = self.lexer.error(
+                &first_line[position..],
+                Code::TextSyntax,
+                "found a carriage return without a line feed",
+            );
+            return error.with_help("end lines with LF or CRLF");
+        }
         let message = format!(
             "this is no sample profile: expected a binary magic number or a header `NAME:TOTAL:HEAD`, found {}",
             quoted(first_line)

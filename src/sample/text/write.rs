@@ -35,10 +35,10 @@ pub(crate) fn write(
         let body = function.body();
         if traits.context_sensitive {
             out.push(b'[');
-            print_key(out, function);
+            print_key(out, function, print_frame_location);
             out.push(b']');
         } else {
-            print_key(out, function);
+            print_key(out, function, print_frame_location);
         }
         for count in [body.total(), function.head()] {
             out.push(b':');
@@ -74,6 +74,15 @@ pub(crate) fn write(
 
 fn marker_lines<'a>(markers: impl Iterator<Item = [&'a [u8]; 2]>) -> Vec<u8> {
     markers.flat_map(|[word, argument]| [MARKER, b" ", word, argument, b"\n"]).collect::<Vec<_>>().concat()
+}
+
+/// Readers take a frame's line to be signed, and one that does not fit to be 0.
+fn print_frame_location(out: &mut Vec<u8>, location: Location) {
+    let line = location.line.cast_signed();
+    if line < 0 {
+        out.push(b'-');
+    }
+    print_location(out, Location { line: line.unsigned_abs(), ..location });
 }
 
 struct Printer<'a> {
@@ -143,6 +152,10 @@ impl Printer<'_> {
     fn start(&mut self, depth: usize, location: Location) {
         print_indent(self.out, depth);
         print_location(self.out, location);
+        // Readers take a line above 16 bits only with a discriminator.
+        if location.line > Location::MAX_LINE && location.discriminator == 0 {
+            self.out.extend_from_slice(b".0");
+        }
         self.out.extend_from_slice(b": ");
     }
 

@@ -1,0 +1,113 @@
+//! Lays ExtBinary's sections out in a file.
+
+use super::encode::Pieces;
+use super::hash_index;
+use super::offsets::write_list;
+use super::sections::{Section, SectionKind, SectionTable, flag};
+use super::usage::Usage;
+use crate::limits::InflationBudget;
+use crate::sample::model::Key;
+use crate::sample::name::{Guid, Name};
+use crate::sample::write::{Version, WriteOptions};
+use crate::{Result, leb128, zlib};
+
+/// An ExtBinary file. Sections are added in their physical order, each with its slot in the table.
+pub(super) struct Assembly<'a> {
+    options: &'a WriteOptions,
+    names: &'a [Name<'a>],
+    context_sensitive: bool,
+    table: Vec<(usize, Section)>,
+    pieces: Pieces,
+    size: u64,
+    inflation: InflationBudget,
+}
+
+impl<'a> Assembly<'a> {
+    pub fn new(options: &'a WriteOptions, usage: &'a Usage, context_sensitive: bool) -> Self {
+        let size = SectionTable::header_size(if options.split_layout { 8 } else { 7 }) as u64;
+        Self {
+            options,
+            names: &usage.names,
+            context_sensitive,
+            table: Vec::new(),
+            pieces: Vec::new(),
+            size,
+            inflation: InflationBudget::new(),
+        }
+    }
+
+    pub fn section(&mut self, slot: usize, kind: SectionKind, flags: u64, payload: Pieces) -> Result<()> {
+        let (flags, stored) = if self.options.compress {
+            (flags | flag::COMPRESSED, self.compress(payload)?)
+        } else {
+            (flags, payload)
+        };
+        self.place(slot, kind, flags, stored);
+        Ok(())
+    }
+
+    pub fn index(&mut self, slot: usize, flags: u64, mut offsets: Vec<(Key, u64)>) -> Result<()> {
+        if self.context_sensitive {
+            offsets.sort_unstable();
+            return self.section(
+                slot,
+                SectionKind::OFFSETS,
+                flags | flag::OFFSETS_ORDERED,
+                vec![write_list(&offsets)],
+            );
+        }
+        if self.options.version == Version::V103 {
+            return self.section(slot, SectionKind::OFFSETS, flags, vec![write_list(&offsets)]);
+        }
+        let guids =
+            Guid::of_each(&offsets.iter().map(|(key, _)| self.names[key.index()]).collect::<Vec<_>>());
+        let entries: Vec<(Guid, u64)> =
+            guids.into_iter().zip(offsets).map(|(guid, (_, offset))| (guid, offset)).collect();
+        self.place(
+            slot,
+            SectionKind::OFFSETS,
+            flags | flag::OFFSETS_HASHED,
+            vec![hash_index::write(&entries, self.size)?],
+        );
+        Ok(())
+    }
+
+    fn compress(&mut self, payload: Pieces) -> Result<Pieces> {
+        let size = total_size(&payload);
+        if size == 0 {
+            return Ok(payload);
+        }
+        let joined = payload.into_iter().reduce(|mut joined, piece| {
+            joined.reserve_exact(size as usize - joined.len());
+            joined.extend_from_slice(&piece);
+            joined
+        });
+        let mut stored = zlib::deflate(&joined.unwrap_or_default());
+        let mut sizes = Vec::new();
+        leb128::write(&mut sizes, size);
+        leb128::write(&mut sizes, total_size(&stored));
+        stored.insert(0, sizes);
+        self.inflation
+            .charge(total_size(&stored), size)
+            .map_err(|error| error.with_help("leave out --compress-all-sections"))?;
+        Ok(stored)
+    }
+
+    fn place(&mut self, slot: usize, kind: SectionKind, flags: u64, stored: Pieces) {
+        let size = total_size(&stored);
+        self.table.push((slot, Section { kind, flags, offset: self.size, size }));
+        self.size += size;
+        self.pieces.extend(stored);
+    }
+
+    pub fn finish(mut self) -> Pieces {
+        self.table.sort_by_key(|&(slot, _)| slot);
+        let sections: Vec<Section> = self.table.into_iter().map(|(_, section)| section).collect();
+        self.pieces.insert(0, SectionTable::header(self.options.version, &sections));
+        self.pieces
+    }
+}
+
+fn total_size(pieces: &Pieces) -> u64 {
+    pieces.iter().map(|piece| piece.len() as u64).sum()
+}
