@@ -241,11 +241,12 @@ impl fmt::Display for Finding {
     }
 }
 
+pub(crate) const LONGEST_QUOTE: usize = 160;
+
 /// Quotes a user's bytes for a message: short, and with nothing that a terminal would act on.
 pub(crate) fn quoted(bytes: &[u8]) -> String {
-    const LONGEST: usize = 160;
-    let shown = String::from_utf8_lossy(&bytes[..bytes.len().min(LONGEST)]);
-    let cut = if bytes.len() > LONGEST { "..." } else { "" };
+    let shown = String::from_utf8_lossy(&bytes[..bytes.len().min(LONGEST_QUOTE)]);
+    let cut = if bytes.len() > LONGEST_QUOTE { "..." } else { "" };
     format!("`{}{cut}`", shown.escape_debug())
 }
 

@@ -8,12 +8,15 @@ pub const INLINE_DEPTH: usize = 1024;
 /// How many sections a file may have. LLVM writes 7 or 8.
 pub const SECTIONS: usize = 256;
 
+/// How many cutoffs a summary may have. LLVM writes 16.
+pub const CUTOFFS: usize = 1024;
+
 /// How many times larger than its stored size a compressed section may be. Real sections stay
 /// below 20; a zlib bomb reaches 1,000.
 pub const INFLATION_RATIO: u64 = 256;
 
 /// How many bytes a file's sections may inflate to, together, beyond [`INFLATION_RATIO`].
-pub const INFLATION_ALLOWANCE: u64 = 16 << 20;
+pub const INFLATION_ALLOWANCE: u64 = 4 << 20;
 
 #[cold]
 pub(crate) fn too_deep() -> Diagnostic {

@@ -204,6 +204,17 @@ fn the_section_table_may_be_as_long_as_its_limit() {
 }
 
 #[test]
+fn a_summary_may_have_as_many_cutoffs_as_its_limit() {
+    let file = |cutoffs: usize| {
+        let count = [cutoffs as u8 | 0x80, (cutoffs >> 7) as u8];
+        [&b"\xff\xe5\xd0\xb1\xf4\xc9\x94\xa8\x53\x67\0\0\0\0\0"[..], &count, &vec![0; 3 * cutoffs + 1]]
+            .concat()
+    };
+    assert!(Profile::read(&file(limits::CUTOFFS)).unwrap().is_empty());
+    assert_eq!(Profile::read(&file(limits::CUTOFFS + 1)).unwrap_err().code(), Code::Limit);
+}
+
+#[test]
 fn we_never_write_a_section_that_we_would_refuse_to_inflate() {
     let with_name_of = |length: usize| {
         let mut builder = Builder::new(Traits::default());

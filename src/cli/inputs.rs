@@ -5,13 +5,18 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use profseal::{Code, Diagnostic, Place, Result};
+use profseal::{Code, Diagnostic, Output, Place, Result};
 use walkdir::WalkDir;
 
 use super::streams;
 
-/// The lines of a list that are neither blank nor comments, trimmed, each with its number.
+/// [`read_lines`], without comments.
 pub fn read_list(path: &Path) -> Result<Vec<(usize, Vec<u8>)>> {
+    read_lines(path).map(|lines| lines.into_iter().filter(|(_, line)| !line.starts_with(b"#")).collect())
+}
+
+/// The lines of a list that are not blank, trimmed, each with its number.
+pub fn read_lines(path: &Path) -> Result<Vec<(usize, Vec<u8>)>> {
     let input = streams::open(path)?;
     if let Some(nul) = input.find_byte(0) {
         let place = Place::Text { line: 1 + input[..nul].find_iter("\n").count(), column: 1 };
@@ -23,10 +28,7 @@ pub fn read_list(path: &Path) -> Result<Vec<(usize, Vec<u8>)>> {
     let lines = (1..)
         .zip(text.lines())
         .flat_map(|(number, line)| line.split_str("\r").map(move |line| (number, line.trim_ascii())));
-    Ok(lines
-        .filter(|(_, line)| !matches!(line, [] | [b'#', ..]))
-        .map(|(number, line)| (number, line.to_vec()))
-        .collect())
+    Ok(lines.filter(|(_, line)| !line.is_empty()).map(|(number, line)| (number, line.to_vec())).collect())
 }
 
 #[derive(Clone)]
@@ -74,7 +76,9 @@ impl WeightedFile {
         let mut files = Vec::new();
         for entry in WalkDir::new(&self.path).follow_links(true).sort_by_file_name() {
             let entry = entry.map_err(|error| Diagnostic::new(Code::Io, error.to_string()))?;
-            if entry.file_type().is_file() {
+            let is_unfinished =
+                entry.file_name().as_encoded_bytes().starts_with(Output::TEMPORARY_PREFIX.as_bytes());
+            if entry.file_type().is_file() && !is_unfinished {
                 files.push(Self { weight: self.weight, path: entry.into_path() });
             }
         }

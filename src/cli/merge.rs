@@ -9,7 +9,7 @@ use profseal::sample::{Format, Merger, Profile, Version, WriteOptions};
 use profseal::{Code, Diagnostic, Result};
 use rayon::prelude::*;
 
-use super::inputs::{WeightedFile, read_list};
+use super::inputs::{WeightedFile, read_lines};
 use super::llvm_style::{Reading, switch_takes_value};
 use super::{Status, streams};
 
@@ -38,6 +38,9 @@ pub struct Merge {
     /// Print each input's weight and path, and stop
     #[arg(long)]
     dump_input_file_list: bool,
+    /// How many threads to use [default: one for each core, up to 8]
+    #[arg(long, short = 'j', value_name = "N")]
+    pub num_threads: Option<usize>,
     /// Where to write
     #[arg(long, short, value_name = "FILE", default_value = "-")]
     output: PathBuf,
@@ -124,7 +127,7 @@ impl Merge {
             return Err(Diagnostic::new(Code::Usage, "a binary profile would go to the terminal")
                 .with_help("add -o FILE, or --text"));
         }
-        let symbols = self.writing.prof_sym_list.as_deref().map(read_list).transpose()?.unwrap_or_default();
+        let symbols = self.writing.prof_sym_list.as_deref().map(read_lines).transpose()?.unwrap_or_default();
 
         let mut profile = self.merge(&inputs)?;
         if self.writing.drop_profile_symbol_list {

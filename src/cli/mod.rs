@@ -15,7 +15,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use profseal::{Code, Result};
+use profseal::{Code, Diagnostic, Result};
 
 /// Check, merge and look up LLVM sample profiles, and test other tools that read them.
 #[derive(Parser)]
@@ -77,7 +77,32 @@ pub fn main() -> ExitCode {
     ExitCode::from(status as u8)
 }
 
+/// Without `-j` or `RAYON_NUM_THREADS`, stops where more threads would cost address space and gain little.
+fn start_threads(wanted: Option<usize>) -> Result<()> {
+    /// Parsing an adapter's JSON at the deepest nesting takes more than the usual 2 MiB.
+    const STACK_BYTES: usize = 16 << 20;
+    const MOST_BY_DEFAULT: usize = 8;
+    let by_default = || std::thread::available_parallelism().map_or(1, usize::from).min(MOST_BY_DEFAULT);
+    let threads = wanted
+        .filter(|&threads| threads != 0)
+        .or_else(|| std::env::var_os("RAYON_NUM_THREADS").is_none().then(by_default));
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads.unwrap_or(0))
+        .stack_size(STACK_BYTES)
+        .build_global();
+    pool.map_err(|error| {
+        Diagnostic::new(Code::Limit, format!("could not start threads: {error}"))
+            .with_help("set RAYON_NUM_THREADS lower")
+    })
+}
+
 fn run(command: Command) -> Result<Status> {
+    match &command {
+        // It is over before a thread would have started.
+        Command::Lookup(_) => {}
+        Command::Merge(merge) => start_threads(merge.num_threads)?,
+        _ => start_threads(None)?,
+    }
     match command {
         Command::Check(command) => command.run(),
         Command::Merge(command) => command.run(),

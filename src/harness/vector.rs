@@ -10,6 +10,32 @@ use super::sample::Model;
 use super::tree::{Files, parse_toml, save};
 use crate::{Code, Diagnostic, Result};
 
+/// The tags of file formats.
+pub const FORMAT_TAGS: &[&str] = TAGS.split_at(4).0;
+
+/// Every tag that a vector may have.
+pub const TAGS: &[&str] = &[
+    "text",
+    "binary",
+    "extbinary",
+    "gcc",
+    "md5",
+    "compression",
+    "split",
+    "context",
+    "probe",
+    "attributes",
+    "fs",
+    "partial",
+    "vtables",
+    "symbols",
+    "hash-index",
+    "markers",
+    "index",
+    "lenient",
+    "strict",
+];
+
 /// One test case, which any implementation can be held to.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -168,6 +194,7 @@ impl Vector {
                 !self.id.split('/').all(is_plain),
                 "has an id that is not made of letters, digits, dashes and slashes",
             ),
+            (!self.tags.iter().all(|tag| TAGS.contains(&tag.as_str())), "has an unknown tag"),
             (self.inputs.is_empty(), "has no input"),
             (self.expect.is_some() == self.error.is_some(), "needs either `expect` or `error`"),
             (self.verdict == Verdict::Valid && self.expect.is_none(), "is valid, but expects nothing"),

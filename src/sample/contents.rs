@@ -6,9 +6,9 @@ use super::model::{Frame, Key, NameId, Traits};
 use super::name::{Guid, Name};
 use super::store::{Record, Store};
 use super::tidy::{Losses, Rule};
-use crate::diagnostic::quoted;
-use crate::parallel;
+use crate::diagnostic::{LONGEST_QUOTE, quoted};
 use crate::table::Table;
+use crate::{Diagnostic, parallel};
 
 #[derive(Clone, Default)]
 pub(crate) struct Contents {
@@ -18,6 +18,8 @@ pub(crate) struct Contents {
     pub contexts: Table<Frame>,
     pub symbols: Table<u8>,
     pub store: Store,
+    /// Warnings about parts of the file that the profile does not hold.
+    pub left_behind: Vec<Diagnostic>,
 }
 
 impl Contents {
@@ -48,9 +50,9 @@ impl Contents {
     pub fn describe(&self, key: Key) -> String {
         let leaf = self.name(self.leaf(key));
         let Some((_, callers)) = self.frames(key).split_last() else { return format!("{leaf:?}") };
-        let callers: String =
-            callers.iter().map(|frame| format!("{}:{} @ ", self.name(frame.name), frame.location)).collect();
-        quoted(format!("[{callers}{leaf}]").as_bytes())
+        let callers = callers.iter().map(|frame| format!("{}:{} @ ", self.name(frame.name), frame.location));
+        let pieces = ["[".to_owned()].into_iter().chain(callers).chain([format!("{leaf}]")]);
+        quoted(&pieces.flat_map(String::into_bytes).take(LONGEST_QUOTE + 1).collect::<Vec<_>>())
     }
 
     /// Adds the functions and symbols of `other`, whose keys are of the same kind.

@@ -40,6 +40,7 @@ pub struct Merger {
     pattern: Option<(usize, Traits)>,
     folded_bytes: usize,
     backlog_bytes: usize,
+    warnings: Vec<Diagnostic>,
     left_out: BTreeMap<u32, LeftOut>,
     /// The least of the functions whose counts saturated, so that the report does not depend on batching.
     saturated: Option<String>,
@@ -63,6 +64,7 @@ impl Merger {
             let (first, pattern) = *self.pattern.get_or_insert((input, contents.traits));
             self.check_flavour(first, pattern, &label, contents.traits)?;
         }
+        self.warnings.extend(contents.left_behind.drain(..).map(|warning| warning.in_file(&label)));
         self.labels.push(label);
         contents.store.weigh(weight.get());
         contents.store.records.iter_mut().for_each(|record| record.origin = input);
@@ -126,7 +128,7 @@ impl Merger {
         }
     }
 
-    /// The sum, and warnings about samples that were left out or saturated.
+    /// The sum, and warnings about whatever was left out or saturated.
     pub fn finish(mut self) -> (Profile, Vec<Diagnostic>) {
         let lost = self.contents.settle(Rule::Merge);
         self.note(lost);
@@ -149,7 +151,7 @@ impl Merger {
             )
             .with_help("use smaller weights")
         });
-        let warnings = conflicts.chain(saturated).collect();
+        let warnings = self.warnings.into_iter().chain(conflicts).chain(saturated).collect();
         (Profile { contents: self.contents }, warnings)
     }
 }

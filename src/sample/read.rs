@@ -107,7 +107,8 @@ impl Profile {
             Format::Text => text::read(source, options)?.0,
             Format::Gcc => gcc::read(source.bytes, options.adjust(Traits::default()))?,
             Format::RawBinary | Format::ExtBinary => {
-                let (mut contents, _) = binary::read(&Container::open(source.bytes)?, source, options)?;
+                let (mut contents, _) =
+                    binary::read(&Container::open(source.bytes, options)?, source, options)?;
                 contents.settle(Rule::BinaryRepeat);
                 contents
             }

@@ -57,8 +57,8 @@ impl<'a> Reader<'a> {
     /// [`open`](Self::open), with options.
     pub fn open_with(source: impl Into<Source<'a>>, options: &ReadOptions) -> Result<Self> {
         let (source, options) = (source.into(), *options);
-        if Format::detect(source.bytes)? == Format::ExtBinary && !options.ignore_index {
-            let container = Container::open(source.bytes)?;
+        if Format::detect(source.bytes)? == Format::ExtBinary {
+            let container = Container::open(source.bytes, &options)?;
             if container.parts.iter().all(|part| part.index.is_some()) {
                 let traits = options.adjust(container.traits);
                 let file = LazyFile::new(container, options.discriminator_mask(traits))?;
@@ -82,7 +82,9 @@ impl<'a> Reader<'a> {
     /// The summary that the compiler would use: the stored one, if the format has one.
     pub fn summary(&self) -> Result<Summary> {
         let stored = match Format::detect(self.source.bytes)? {
-            Format::RawBinary | Format::ExtBinary => Container::open(self.source.bytes)?.summary()?,
+            Format::RawBinary | Format::ExtBinary => {
+                Container::open(self.source.bytes, &self.options)?.summary()?
+            }
             Format::Text | Format::Gcc => None,
         };
         stored.map_or_else(|| Ok(self.read_all()?.summary()), Ok)
@@ -178,7 +180,11 @@ impl<'a> Reader<'a> {
     ) -> Result<Vec<Function<'_>>> {
         match &self.backend {
             Backend::Indexed(file) => {
-                let selected = file.contexts(skip_flat)?.into_iter().filter(|entry| select(entry.frames));
+                let mut seen = BTreeSet::new();
+                let selected = file
+                    .contexts(skip_flat)?
+                    .into_iter()
+                    .filter(|entry| select(entry.frames) && seen.insert(entry.key));
                 selected.map(|entry| file.context(entry)).collect()
             }
             Backend::Loaded(loaded) => {

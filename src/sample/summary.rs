@@ -45,17 +45,29 @@ pub struct Cutoff {
     pub num_counts: u64,
 }
 
+/// Whether the contexts of one function are added up before they are counted.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Grouping {
+    ByFunction,
+    ByKey,
+}
+
 impl Profile {
     /// Computes the summary, as the binary writers do.
     pub fn summary(&self) -> Summary {
-        self.survey(&CUTOFFS, |_| {})
+        self.survey(&CUTOFFS, Grouping::ByFunction, |_| {})
     }
 
-    /// Computes the summary at `cutoffs`, and shows `visit` each function, all its contexts as one.
-    pub(crate) fn survey(&self, cutoffs: &[u32], visit: impl Fn(&Tree) + Sync) -> Summary {
+    /// Computes the summary at `cutoffs`, and shows `visit` each function.
+    pub(crate) fn survey(
+        &self,
+        cutoffs: &[u32],
+        grouping: Grouping,
+        visit: impl Fn(&Tree) + Sync,
+    ) -> Summary {
         let contents = &self.contents;
         let mut by_leaf = Vec::new();
-        let records = if contents.traits.context_sensitive {
+        let records = if contents.traits.context_sensitive && grouping == Grouping::ByFunction {
             by_leaf.extend(
                 self.records().iter().map(|&record| record.with_key(Key(contents.leaf(record.key).0))),
             );

@@ -93,6 +93,17 @@ fn the_example_adapter_passes_the_vectors_for_its_tags() {
 }
 
 #[test]
+fn an_adapter_may_decode_more_deeply_than_we_do() {
+    let scratch = Scratch::new();
+    let levels = profseal::limits::INLINE_DEPTH + 1;
+    let nested = r#","inlinees":[{"line":1,"name":"f","total":"1""#.repeat(levels) + &"}]".repeat(levels);
+    scratch.write("json", format!(r#"{{"functions":[{{"name":"f","head":"1","total":"1"{nested}}}]}}"#));
+    scratch.script("adapter", r#"[ $1 = capabilities ] && exec echo '["decode", "binary"]'; cat json"#);
+    scratch.expect(0, "conform --adapter ./adapter --generate 0 --filter sample/raw/nested-1025");
+    scratch.expect(1, "conform --adapter ./adapter --generate 0 --filter 'sample/raw/nested-*'");
+}
+
+#[test]
 fn a_broken_adapter_gets_a_verdict() {
     let verdict = |status: i32, behaviour: &str| {
         let scratch = Scratch::new();
@@ -109,6 +120,12 @@ fn a_broken_adapter_gets_a_verdict() {
     assert!(verdict(1, "exit 1").contains("refused valid input"));
 
     let scratch = Scratch::new();
+    assert!(
+        scratch
+            .script("typo", r#"echo '["binray"]'"#)
+            .expect(2, "conform --adapter ./typo")
+            .contains("unknown tag")
+    );
     assert!(scratch.expect(2, "conform --adapter ./missing").contains("could not run"));
     assert!(
         scratch

@@ -48,6 +48,25 @@ fn a_failed_write_leaves_the_old_output_and_no_other_file() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_kill_during_a_write_leaves_the_old_output_and_no_other_file() {
+    let scratch = Scratch::new();
+    scratch.write("out", "old").expect(0, "corpus generate sample --functions 200 -o in");
+    assert_eq!(
+        shell(&scratch, r#"ulimit -c 0 && ulimit -f 1 && exec "$0" merge in -o out"#).status.code(),
+        None
+    );
+    assert_eq!((scratch.text("out").as_str(), file_count(&scratch)), ("old", 2));
+}
+
+#[test]
+fn merge_warns_of_a_section_that_it_leaves_behind() {
+    let scratch = Scratch::new();
+    scratch.write("in", Files::corpus().get("sample/ok/unknown-section-beside-the-records.prof").unwrap());
+    assert!(scratch.expect(0, "merge in -o out").starts_with("warning[unknown-section]: in: "));
+}
+
+#[test]
 fn the_output_may_be_a_mapped_input() {
     let scratch = Scratch::new();
     scratch.expect(0, "corpus generate sample --functions 2000 -o profile");
@@ -92,6 +111,7 @@ fn lists_and_directories_name_the_same_inputs_as_arguments() {
     scratch
         .write("hosts/b/é 2", "f:1:1\n 1: 1\n !CFGChecksum: 2\n")
         .write("hosts/a", "f:5:1\n 1: 5\n !CFGChecksum: 1\n");
+    scratch.write("hosts/.profseal-unfinished", "f:1:1\n !CFGChecksum: 1\n");
     scratch.write("list", "\u{feff}# the fleet\r\n 1, hosts/a \r\n\r\nhosts/b/é 2");
     let expected = stdout_of(&mut scratch.profseal("merge hosts/a 'hosts/b/é 2'"));
     for arguments in ["merge hosts", "merge -f list", "merge -input-files=list --use-md5=false"] {
@@ -102,8 +122,14 @@ fn lists_and_directories_name_the_same_inputs_as_arguments() {
 #[test]
 fn a_damaged_index_can_be_rebuilt() {
     let scratch = Scratch::new();
-    scratch.write("in", Files::corpus().get("sample/bad-offset/offset-inside-a-record.prof").unwrap());
-    scratch.expect(2, "merge in -o out");
-    scratch.expect(0, "merge in --ignore-index -o out");
-    scratch.expect(0, "check out");
+    for case in [
+        "bad-offset/offset-inside-a-record",
+        "bad-index/compressed-hash-index",
+        "bad-compression/index-with-a-wrong-size",
+    ] {
+        scratch.write("in", Files::corpus().get(&format!("sample/{case}.prof")).unwrap());
+        scratch.expect(2, "merge in -o out");
+        scratch.expect(0, "merge in --ignore-index -o out");
+        scratch.expect(0, "check out");
+    }
 }

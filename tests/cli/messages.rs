@@ -78,6 +78,8 @@ fn what_only_check_finds() {
         "duplicate-guid/two-names-with-one-guid",
         "no-samples/samples-only-in-an-unknown-section",
         "not-indexed/function-left-out-of-the-index",
+        "ok/attributes-before-the-checksum",
+        "ok/summary-without-duplicated-inlinees",
         "ok/contexts-with-two-checksums",
         "trailing-bytes/padded-with-zeros",
     ];

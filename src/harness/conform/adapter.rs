@@ -6,12 +6,13 @@ use std::time::Duration;
 use super::implementation::{Answer, Attempt, Implementation};
 use crate::harness::process::{self, Ending};
 use crate::harness::sample::{Model, merge_inputs};
-use crate::harness::vector::{Operation, Value, Vector};
+use crate::harness::vector::{FORMAT_TAGS, Operation, TAGS, Value, Vector};
 use crate::{Code, Diagnostic, Result};
 
 /// Options that change the profile. They are applied before it is handed to `encode`.
 const PROFILE_OPTIONS: [&str; 4] =
     ["gen-partial-profile", "drop-profile-symbol-list", "profile-isfs", "fs-discriminator-pass"];
+const VERBS: [&str; 2] = ["decode", "encode"];
 const JSON_FILE: &str = "profile.json";
 
 /// A command that speaks the adapter protocol.
@@ -42,7 +43,15 @@ impl Adapter {
             }
             _ => return Err(failed(Code::ToolFailed, finished.describe())),
         };
-        Ok(adapter)
+        match adapter.tags.iter().find(|tag| !VERBS.contains(&tag.as_str()) && !TAGS.contains(&tag.as_str()))
+        {
+            Some(unknown) => Err(Diagnostic::new(
+                Code::ToolFailed,
+                format!("`{command} capabilities` lists the unknown tag {unknown:?}"),
+            )
+            .with_help(format!("the tags are {}, {}", VERBS.join(", "), TAGS.join(", ")))),
+            None => Ok(adapter),
+        }
     }
 
     fn command(&self) -> Command {
@@ -61,7 +70,7 @@ impl Adapter {
         )?;
         let answer = Answer::of_process(finished, |json| {
             Model::from_json(&json)
-                .map_or_else(Answer::Crashed, |model| Answer::Accepted(Value::Profile(model)))
+                .map_or_else(Answer::Garbled, |model| Answer::Accepted(Value::Profile(model)))
         });
         Ok(Attempt {
             answer,
@@ -105,9 +114,13 @@ impl Implementation for Adapter {
             Operation::Merge => "encode",
             _ => return Ok(Answer::Unsupported("adapters only decode and encode".into()).into()),
         };
-        let mut needed = [verb].into_iter().chain(vector.tags.iter().map(String::as_str));
+        // A writer never sees the input's format.
+        let concerns_it = |tag: &&str| {
+            !FORMAT_TAGS.contains(tag) || vector.format.as_ref().is_none_or(|output| output == tag)
+        };
+        let mut needed = [verb].into_iter().chain(vector.tags.iter().map(String::as_str).filter(concerns_it));
         match needed.find(|needed| !self.tags.iter().any(|tag| tag == needed)) {
-            Some(lacking) => Ok(Answer::Unsupported(format!("the adapter lacks the tag `{lacking}`")).into()),
+            Some(lacking) => Ok(Answer::Unsupported(format!("no tag `{lacking}`")).into()),
             None if verb == "decode" => self.decode(vector),
             None => self.encode(vector),
         }

@@ -57,8 +57,10 @@ pub enum Answer {
         /// What it said.
         message: String,
     },
-    /// It died, or gave nothing that could be understood.
+    /// It died.
     Crashed(String),
+    /// It claimed success, but gave no result that could be understood.
+    Garbled(String),
     /// It did not finish in time.
     TimedOut,
     /// It cannot be asked this, for the reason given.

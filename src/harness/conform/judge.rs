@@ -36,12 +36,16 @@ fn comparable(value: &Value, vector: &Vector) -> String {
 }
 
 pub(super) fn judge(vector: &Vector, answer: &Answer) -> Option<Mismatch> {
-    let refusal = || format!("a refusal ({})\n", vector.error.as_deref().unwrap_or_default());
+    let refusal = || {
+        let or_result = if vector.verdict == Verdict::Acceptable { ", or any result" } else { "" };
+        format!("a refusal ({}){or_result}\n", vector.error.as_deref().unwrap_or_default())
+    };
     let expected = || vector.expect.as_ref().map_or_else(refusal, |value| comparable(value, vector));
     let mismatch = |summary, actual: String| Some(Mismatch { summary, expected: expected(), actual });
     match (answer, vector.verdict) {
         (Answer::Unsupported(_), _) => None,
         (Answer::Crashed(how), _) => mismatch("crashed", how.clone()),
+        (Answer::Garbled(how), _) => mismatch("gave no usable result", how.clone()),
         (Answer::TimedOut, _) => mismatch("timed out", "no answer in time".into()),
         (Answer::Rejected { message, .. }, Verdict::Valid) => {
             mismatch("refused valid input", message.clone())
@@ -56,13 +60,10 @@ pub(super) fn judge(vector: &Vector, answer: &Answer) -> Option<Mismatch> {
             mismatch("accepted invalid input", comparable(value, vector))
         }
         (Answer::Viewed { seen, .. }, Verdict::Invalid) => mismatch("accepted invalid input", render(seen)),
+        (Answer::Accepted(_), _) if vector.expect.is_none() => None,
         (Answer::Accepted(value), _) => {
             let actual = comparable(value, vector);
-            if vector.expect.is_none() || actual == expected() {
-                None
-            } else {
-                mismatch("gave the wrong result", actual)
-            }
+            if actual == expected() { None } else { mismatch("gave the wrong result", actual) }
         }
         (Answer::Viewed { seen, wanted }, _) => {
             let wanted = wanted.as_ref().filter(|&wanted| wanted != seen)?;

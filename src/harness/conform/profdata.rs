@@ -92,7 +92,7 @@ impl Implementation for Profdata {
             _ => Answer::of_process(finished, |stdout| {
                 match (vector.operation, fs::read(folder.path().join(OUTPUT))) {
                     (Operation::Show, _) => Answer::Accepted(Value::Bytes(stdout)),
-                    (_, Err(error)) => Answer::Crashed(format!("exit status 0, but no output file: {error}")),
+                    (_, Err(error)) => Answer::Garbled(format!("exit status 0, but no output file: {error}")),
                     (Operation::Decode, Ok(text)) => {
                         Answer::Viewed { seen: without_markers(&text), wanted: expected_text(vector) }
                     }

@@ -93,11 +93,14 @@ impl Evidence {
             ("ran", self.command.as_ref()),
             ("expected", Some(&self.expected)),
             ("actual", Some(&self.actual)),
-            ("difference", self.difference.as_ref()),
             ("shrunk and saved in", self.saved.as_ref()),
             ("reproduce with", Some(&self.reproduce)),
         ];
         parts.extend(others.into_iter().filter_map(|(label, text)| Some((label.to_owned(), text?.as_str()))));
+        parts.splice(
+            0..0,
+            self.difference.iter().map(|difference| ("difference".to_owned(), difference.as_str())),
+        );
         parts
     }
 }
@@ -148,6 +151,11 @@ pub struct Report {
 #[template(path = "conform.html")]
 struct Page<'a> {
     report: &'a Report,
+    totals: String,
+}
+
+fn any_bad(outcomes: &[Outcome]) -> bool {
+    outcomes.iter().any(|outcome| outcome.status.is_bad())
 }
 
 fn tally<'a>(outcomes: impl IntoIterator<Item = &'a Outcome>) -> BTreeMap<Status, usize> {
@@ -190,13 +198,12 @@ impl Report {
             .collect()
     }
 
-    fn verdict(&self) -> String {
-        let verdict = match self.bad().next() {
+    fn verdict(&self) -> &'static str {
+        match self.bad().next() {
             _ if self.conforms() => "conforms",
             Some(_) => "does not conform",
             None => "was asked nothing",
-        };
-        format!("{} {verdict}: {}", self.implementation, totals(&self.outcomes))
+        }
     }
 
     /// One JSON object.
@@ -236,7 +243,7 @@ impl Report {
 
     /// One self-contained page.
     pub fn to_html(&self) -> String {
-        Page { report: self }.to_string()
+        Page { report: self, totals: totals(&self.outcomes) }.to_string()
     }
 }
 
@@ -259,6 +266,14 @@ impl fmt::Display for Report {
             )?;
         }
         self.groups().into_iter().try_for_each(|(group, totals, _)| writeln!(f, "{group:<24} {totals}"))?;
-        writeln!(f, "\n{}", self.verdict())
+        let skipped = self.outcomes.iter().filter(|outcome| outcome.status == Status::Skipped);
+        let mut reasons = BTreeMap::<&str, usize>::new();
+        skipped.for_each(|outcome| *reasons.entry(&outcome.note).or_default() += 1);
+        if !reasons.is_empty() {
+            let reasons: Vec<String> =
+                reasons.iter().map(|(reason, count)| format!("{reason} ({count})")).collect();
+            writeln!(f, "\nSkipped: {}", reasons.join("; "))?;
+        }
+        writeln!(f, "\n{} {}: {}", self.implementation, self.verdict(), totals(&self.outcomes))
     }
 }

@@ -26,6 +26,9 @@ const MOST_TIMEOUTS: usize = 3;
 const MOST_SHRUNK: usize = 3;
 const SHRINKING_TIME: Duration = Duration::from_secs(20);
 
+/// How many times a generated case is drawn again, in search of one that the implementation supports.
+const CANDIDATES: u64 = 64;
+
 /// What to run.
 #[derive(Default)]
 pub struct Plan {
@@ -74,15 +77,16 @@ pub fn run(implementation: &dyn Implementation, plan: &Plan) -> Result<Report> {
         parallel::try_map(&plan.selected_vectors().collect::<Vec<_>>(), |vector| runner.case(vector, None))?;
 
     let generated: Vec<(u64, String)> = plan.selected_generated().collect();
-    let recipe = |number: u64| Recipe::generate(plan.seed, number);
-    let mut results = parallel::try_map(&generated, |(number, id)| {
-        runner.case(&recipe(*number).to_vector(id)?, Some(*number))
-    })?;
-    let failures = results.iter_mut().zip(&generated).filter(|(outcome, _)| outcome.status == Status::Failed);
-    for (outcome, (number, id)) in failures.take(MOST_SHRUNK).filter(|_| runner.timeouts.load(Relaxed) == 0) {
-        *outcome = runner.shrunk(recipe(*number), id, Some(*number))?.unwrap_or(outcome.clone());
+    let mut results = parallel::try_map(&generated, |(number, id)| runner.generated(*number, id))?;
+    let failures =
+        results.iter_mut().zip(&generated).filter(|((outcome, _), _)| outcome.status == Status::Failed);
+    for ((outcome, candidate), (number, id)) in
+        failures.take(MOST_SHRUNK).filter(|_| runner.timeouts.load(Relaxed) == 0)
+    {
+        let recipe = Recipe::generate(plan.seed, *number, *candidate);
+        *outcome = runner.shrunk(recipe, id, Some(*number))?.unwrap_or(outcome.clone());
     }
-    outcomes.extend(results);
+    outcomes.extend(results.into_iter().map(|(outcome, _)| outcome));
     Ok(Report { implementation: implementation.name(), outcomes, time: start.elapsed() })
 }
 
@@ -105,6 +109,19 @@ struct Runner<'a> {
 }
 
 impl Runner<'_> {
+    /// The outcome of the first candidate that is not skipped, and which that was.
+    fn generated(&self, number: u64, id: &str) -> Result<(Outcome, u64)> {
+        let mut candidate = 0;
+        loop {
+            let outcome =
+                self.case(&Recipe::generate(self.plan.seed, number, candidate).to_vector(id)?, Some(number))?;
+            if outcome.status != Status::Skipped || candidate + 1 == CANDIDATES {
+                return Ok((outcome, candidate));
+            }
+            candidate += 1;
+        }
+    }
+
     /// `number` is that of a generated case.
     fn case(&self, vector: &Vector, number: Option<u64>) -> Result<Outcome> {
         if self.timeouts.load(Relaxed) >= MOST_TIMEOUTS {

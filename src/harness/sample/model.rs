@@ -235,11 +235,13 @@ impl Model {
                 .saturating_add_signed(isize::from(b"[{".contains(byte)) - isize::from(b"]}".contains(byte)));
             Some(*depth)
         });
-        if depths.max().unwrap_or(0) < 2 * crate::limits::INLINE_DEPTH {
+        if depths.max().unwrap_or(0) < 2 * crate::limits::INLINE_DEPTH + 64 {
             parser.disable_recursion_limit();
         }
         let model = Self::deserialize(&mut parser).and_then(|model| parser.end().map(|()| model));
-        model.map(Self::sorted).map_err(|error| format!("not canonical JSON: {error}"))
+        model
+            .map(Self::sorted)
+            .map_err(|error| format!("not canonical JSON: {error}\n{}", String::from_utf8_lossy(json)))
     }
 
     /// Canonical JSON, with sorted keys.

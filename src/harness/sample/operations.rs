@@ -65,9 +65,8 @@ impl Settings {
         if self.drop_symbols {
             profile.clear_symbols();
         }
-        profile.add_symbols(
-            symbols.iter().map(|line| line.trim().as_bytes()).filter(|line| !matches!(line, [] | [b'#', ..])),
-        );
+        profile
+            .add_symbols(symbols.iter().map(|line| line.trim().as_bytes()).filter(|line| !line.is_empty()));
         if self.partial {
             profile.set_partial();
         }

@@ -58,10 +58,11 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    /// Case `number` of `seed`. One in fifty has thousands of functions.
-    pub fn generate(seed: u64, number: u64) -> Self {
-        let mixed =
-            fastrand::Rng::with_seed(seed).u64(..).wrapping_add(number.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    /// One of the candidates for case `number` of `seed`. One case in fifty has thousands of functions.
+    pub fn generate(seed: u64, number: u64, candidate: u64) -> Self {
+        let mixed = [number, candidate]
+            .into_iter()
+            .fold(seed, |state, next| fastrand::Rng::with_seed(state).u64(..) ^ next);
         let (functions, bytes) = if number % 50 == 49 { (2500, 2 << 20) } else { (12, 32 << 10) };
         Self::draw(&mut Unstructured::new(&seeded_bytes(mixed, bytes)), functions)
             .expect("no draw fails, even without bytes")

@@ -11,12 +11,26 @@ use crate::sample::name::{Guid, Name};
 use crate::sample::write::{Version, WriteOptions};
 use crate::{Result, leb128, zlib};
 
-/// An ExtBinary file. Sections are added in their physical order, each with its slot in the table.
+/// The order of the section table, in which each section follows those that it depends on. The split
+/// layout has a second, flat pair of offsets and records after the first, and no contexts.
+const TABLE_ORDER: [(SectionKind, bool); 9] = [
+    (SectionKind::SUMMARY, false),
+    (SectionKind::NAMES, false),
+    (SectionKind::CONTEXTS, false),
+    (SectionKind::OFFSETS, false),
+    (SectionKind::RECORDS, false),
+    (SectionKind::OFFSETS, true),
+    (SectionKind::RECORDS, true),
+    (SectionKind::SYMBOLS, false),
+    (SectionKind::METADATA, false),
+];
+
+/// An ExtBinary file. Sections are added in their physical order.
 pub(super) struct Assembly<'a> {
     options: &'a WriteOptions,
     names: &'a [Name<'a>],
     context_sensitive: bool,
-    table: Vec<(usize, Section)>,
+    table: Vec<Section>,
     pieces: Pieces,
     size: u64,
     inflation: InflationBudget,
@@ -36,35 +50,33 @@ impl<'a> Assembly<'a> {
         }
     }
 
-    pub fn section(&mut self, slot: usize, kind: SectionKind, flags: u64, payload: Pieces) -> Result<()> {
+    pub fn section(&mut self, kind: SectionKind, flags: u64, payload: Pieces) -> Result<()> {
         let (flags, stored) = if self.options.compress {
             (flags | flag::COMPRESSED, self.compress(payload)?)
         } else {
             (flags, payload)
         };
-        self.place(slot, kind, flags, stored);
+        self.place(kind, flags, stored);
         Ok(())
     }
 
-    pub fn index(&mut self, slot: usize, flags: u64, mut offsets: Vec<(Key, u64)>) -> Result<()> {
+    pub fn index(&mut self, flags: u64, mut offsets: Vec<(Key, u64)>) -> Result<()> {
         if self.context_sensitive {
             offsets.sort_unstable();
             return self.section(
-                slot,
                 SectionKind::OFFSETS,
                 flags | flag::OFFSETS_ORDERED,
                 vec![write_list(&offsets)],
             );
         }
         if self.options.version == Version::V103 {
-            return self.section(slot, SectionKind::OFFSETS, flags, vec![write_list(&offsets)]);
+            return self.section(SectionKind::OFFSETS, flags, vec![write_list(&offsets)]);
         }
         let guids =
             Guid::of_each(&offsets.iter().map(|(key, _)| self.names[key.index()]).collect::<Vec<_>>());
         let entries: Vec<(Guid, u64)> =
             guids.into_iter().zip(offsets).map(|(guid, (_, offset))| (guid, offset)).collect();
         self.place(
-            slot,
             SectionKind::OFFSETS,
             flags | flag::OFFSETS_HASHED,
             vec![hash_index::write(&entries, self.size)?],
@@ -93,17 +105,18 @@ impl<'a> Assembly<'a> {
         Ok(stored)
     }
 
-    fn place(&mut self, slot: usize, kind: SectionKind, flags: u64, stored: Pieces) {
+    fn place(&mut self, kind: SectionKind, flags: u64, stored: Pieces) {
         let size = total_size(&stored);
-        self.table.push((slot, Section { kind, flags, offset: self.size, size }));
+        self.table.push(Section { kind, flags, offset: self.size, size });
         self.size += size;
         self.pieces.extend(stored);
     }
 
     pub fn finish(mut self) -> Pieces {
-        self.table.sort_by_key(|&(slot, _)| slot);
-        let sections: Vec<Section> = self.table.into_iter().map(|(_, section)| section).collect();
-        self.pieces.insert(0, SectionTable::header(self.options.version, &sections));
+        self.table.sort_by_key(|section| {
+            TABLE_ORDER.iter().position(|&slot| slot == (section.kind, section.has(flag::FLAT)))
+        });
+        self.pieces.insert(0, SectionTable::header(self.options.version, &self.table));
         self.pieces
     }
 }

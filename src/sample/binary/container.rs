@@ -6,10 +6,11 @@ use super::metadata::{Metadata, Shape};
 use super::names::{NameEncoding, NameTable, read_contexts};
 use super::record::{self, Dialect};
 use super::sections::{Section, SectionKind, SectionTable, flag, read_version};
-use super::{EXT_MAGIC, RAW_MAGIC, summary};
+use super::{RAW_MAGIC, summary};
 use crate::cursor::{Cursor, Region};
 use crate::limits::InflationBudget;
 use crate::sample::model::{Frame, Key, Traits};
+use crate::sample::read::ReadOptions;
 use crate::sample::summary::Summary;
 use crate::sample::tidy::Rule;
 use crate::sample::tree::Tree;
@@ -121,8 +122,8 @@ pub(crate) struct Container<'a> {
 }
 
 impl<'a> Container<'a> {
-    pub fn open(file: &'a [u8]) -> Result<Self> {
-        if file.starts_with(RAW_MAGIC) { Self::open_raw(file) } else { Self::open_ext(file) }
+    pub fn open(file: &'a [u8], options: &ReadOptions) -> Result<Self> {
+        if file.starts_with(RAW_MAGIC) { Self::open_raw(file) } else { Self::open_ext(file, options) }
     }
 
     /// Raw binary is a summary, a name table and records, with nothing to say where each ends.
@@ -151,23 +152,21 @@ impl<'a> Container<'a> {
         })
     }
 
-    fn open_ext(file: &'a [u8]) -> Result<Self> {
+    fn open_ext(file: &'a [u8], options: &ReadOptions) -> Result<Self> {
         let table = SectionTable::read(file)?;
-        let tail = &file[table.end()..];
-        if tail.starts_with(EXT_MAGIC) || tail.starts_with(RAW_MAGIC) {
-            return Err(Diagnostic::new(
-                Code::TrailingBytes,
-                "a second profile starts here, which the compiler would ignore",
-            )
-            .at(Region::file("after the last section").place(table.end()))
-            .with_help(
-                "binary profiles cannot be concatenated; combine the originals with `profseal merge`",
-            ));
+        // LLVM ignores what follows, so a second profile there would be lost. Padding is harmless.
+        if file[table.end()..].iter().any(|&byte| byte != 0) {
+            return Err(table
+                .trailing_bytes()
+                .with_help("profiles cannot be concatenated; combine the originals with `profseal merge`"));
         }
         let mut container = Self::default();
         let mut budget = InflationBudget::new();
         let mut index = None;
-        for section in table.filled().filter(|section| section.kind.is_known()) {
+        let is_ignored = |section: &Section| section.kind == SectionKind::OFFSETS && options.ignore_index;
+        let sections: Vec<Section> =
+            table.filled().filter(|section| section.kind.is_known() && !is_ignored(section)).collect();
+        for &section in &sections {
             check_flags(section, table.version)
                 .and_then(|()| container.check_order(section))
                 .map_err(|error| error.at(section.place()))?;
@@ -186,8 +185,8 @@ impl<'a> Container<'a> {
         container.keeps_unique_suffixes = has(&container.names, flag::NAMES_UNIQUE);
         container.traits = container.read_traits();
         if container.traits.context_sensitive
-            && let Some(hashed) = table
-                .filled()
+            && let Some(hashed) = sections
+                .iter()
                 .find(|section| section.kind == SectionKind::OFFSETS && section.has(flag::OFFSETS_HASHED))
         {
             return Err(Diagnostic::new(Code::BadIndex, "found a hash table in a context-sensitive profile")

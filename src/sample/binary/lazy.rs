@@ -35,7 +35,7 @@ struct Address {
 
 pub(crate) struct ListedContext<'a> {
     pub frames: &'a [Frame],
-    key: Key,
+    pub key: Key,
     address: Address,
 }
 

@@ -6,7 +6,7 @@ use super::container::{Container, Part, Payload, RecordDecoder};
 use super::hash_index::HashIndex;
 use super::names::read_symbols;
 use super::offsets::{bad_offset, read_list};
-use super::sections::flag;
+use super::sections::{Section, SectionTable, flag};
 use crate::cursor::Cursor;
 use crate::diagnostic::counted;
 use crate::sample::contents::Contents;
@@ -24,7 +24,7 @@ pub(crate) fn read(
     source: Source,
     options: &ReadOptions,
 ) -> Result<(Contents, Vec<Finding>)> {
-    container.summary()?;
+    let summary = container.summary()?;
     let mut contents = Contents {
         traits: options.adjust(container.traits),
         names: copy_names(container, source)?,
@@ -38,7 +38,7 @@ pub(crate) fn read(
     };
     let mut remarks = Vec::new();
     for part in &container.parts {
-        let index = part.index.as_ref().filter(|_| !options.ignore_index);
+        let index = part.index.as_ref();
         let entries =
             index.map(|index| read_entries(index, reader.decoder.keys)).transpose()?.unwrap_or_default();
         let store = reader.read(part, &entries)?;
@@ -49,15 +49,61 @@ pub(crate) fn read(
         if container.table.is_some() {
             remarks.extend(not_indexed(part, &unindexed, &contents));
         }
+        remarks.extend(index.and_then(|index| listed_twice(index, &entries)));
+        // Raw binary has no sizes, so only its summary shows a cut between two records.
+        if let Some(stated) =
+            summary.as_ref().map(|summary| summary.num_functions).filter(|_| container.table.is_none())
+            && stated > store.records.len() as u64
+        {
+            let mut end = part.records.cursor()?;
+            end.take(end.rest().len())?;
+            return Err(end.truncated(&format!(
+                "{} as the summary says, not {}",
+                counted(stated, "function"),
+                store.records.len()
+            )));
+        }
         contents.store.append(store);
     }
-    for spare in container.spare_indexes.iter().filter(|_| !options.ignore_index) {
+    for spare in &container.spare_indexes {
         read_entries(spare, reader.decoder.keys)?;
     }
     for list in &container.symbols {
         list.parse(|cursor| read_symbols(cursor, &mut contents.symbols))?;
     }
+    contents.left_behind = unknown_sections(container, contents.store.records.is_empty())?;
     Ok((contents, remarks))
+}
+
+/// Warnings about the sections that readers skip, or an error if there is nothing else.
+fn unknown_sections(container: &Container, is_empty: bool) -> Result<Vec<Diagnostic>> {
+    let sections =
+        container.table.iter().flat_map(SectionTable::filled).filter(|section| !section.kind.is_known());
+    let skipped = |section: Section| {
+        let what =
+            format!("this section of unknown type {} and {}", section.kind.0, counted(section.size, "byte"));
+        if is_empty {
+            let error = Diagnostic::new(
+                Code::NoSamples,
+                format!("the profile has no functions; any samples are in {what}, which the compiler skips"),
+            );
+            return Err(error
+                .at(section.place())
+                .with_help("write the file with a tool that matches the compiler"));
+        }
+        Ok(Diagnostic::new(Code::UnknownSection, format!("the compiler and profseal skip {what}"))
+            .at(section.place()))
+    };
+    sections.map(skipped).collect()
+}
+
+fn listed_twice(index: &Payload, entries: &[(u64, Label)]) -> Option<Finding> {
+    let [(offset, _), _] = entries.array_windows().find(|[a, b]| a.0 == b.0)?;
+    let diagnostic = Diagnostic::new(
+        Code::DuplicateFunction,
+        format!("the index lists the record at offset {offset} more than once"),
+    );
+    Some(diagnostic.at(index.section.place()).with_help("`profseal merge` rebuilds the index").error())
 }
 
 fn copy_names(container: &Container, source: Source) -> Result<Table<u8>> {

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::EXT_MAGIC;
 use crate::cursor::{Cursor, Region};
+use crate::diagnostic::counted;
 use crate::sample::write::Version;
 use crate::{Code, Diagnostic, Place, Result, leb128, limits};
 
@@ -139,7 +140,7 @@ pub struct SectionTable {
     /// The sections in table order. Those that are not empty lie inside the file and do not overlap.
     pub sections: Vec<Section>,
     pub(crate) header_size: usize,
-    file_size: usize,
+    pub(crate) file_size: usize,
 }
 
 impl SectionTable {
@@ -183,6 +184,13 @@ impl SectionTable {
     /// Where the last section ends.
     pub(crate) fn end(&self) -> usize {
         self.filled().map(|section| section.range().end).max().unwrap_or(self.header_size)
+    }
+
+    pub(crate) fn trailing_bytes(&self) -> Diagnostic {
+        let message =
+            format!("found {} that no section accounts for", counted(self.file_size - self.end(), "byte"));
+        Diagnostic::new(Code::TrailingBytes, message)
+            .at(Region::file("after the last section").place(self.end()))
     }
 
     fn check_extents(&self) -> Result<()> {

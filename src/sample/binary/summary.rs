@@ -2,7 +2,7 @@
 
 use crate::cursor::Cursor;
 use crate::sample::summary::{Cutoff, Summary};
-use crate::{Result, leb128};
+use crate::{Code, Result, leb128, limits};
 
 pub(super) fn read(cursor: &mut Cursor) -> Result<Summary> {
     Ok(Summary {
@@ -11,7 +11,7 @@ pub(super) fn read(cursor: &mut Cursor) -> Result<Summary> {
         max_function_count: cursor.number()?,
         num_counts: cursor.number()?,
         num_functions: cursor.number()?,
-        cutoffs: (0..cursor.count(3, "cutoffs")?)
+        cutoffs: (0..cutoff_count(cursor)?)
             .map(|_| {
                 Ok(Cutoff {
                     per_million: cursor.small()?,
@@ -21,6 +21,18 @@ pub(super) fn read(cursor: &mut Cursor) -> Result<Summary> {
             })
             .collect::<Result<_>>()?,
     })
+}
+
+fn cutoff_count(cursor: &mut Cursor) -> Result<usize> {
+    let (position, count) = (cursor.position(), cursor.count(3, "cutoffs")?);
+    if count > limits::CUTOFFS {
+        return Err(cursor.error_at(
+            position,
+            Code::Limit,
+            format!("found {count} cutoffs, past the limit of {}", limits::CUTOFFS),
+        ));
+    }
+    Ok(count)
 }
 
 pub(super) fn write(summary: &Summary) -> Vec<u8> {

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::sample::model::{Frame, Key, Location, NameId};
 use crate::sample::name::Name;
 use crate::sample::profile::Profile;
-use crate::sample::summary::{CUTOFFS, Summary};
+use crate::sample::summary::{CUTOFFS, Grouping, Summary};
 use crate::{Code, Diagnostic, Result};
 
 pub(super) struct Usage<'a> {
@@ -19,6 +19,7 @@ pub(super) struct Usage<'a> {
     context_indices: Vec<u32>,
     pub has_vtables: bool,
     pub has_attributes: bool,
+    pub has_inlinee_metadata: bool,
 }
 
 impl Usage<'_> {
@@ -52,14 +53,19 @@ pub(super) fn survey(profile: &Profile, with_vtables: bool) -> Result<Usage<'_>>
     let contents = &profile.contents;
     let used_names: Vec<Seen> = (0..contents.names.len()).map(|_| Seen::default()).collect();
     let mark = |name: NameId| used_names[name.index()].set_if(true);
-    let [has_vtables, has_attributes, has_long_line] = <[Seen; 3]>::default();
-    let summary = profile.survey(&CUTOFFS, |tree| {
+    let [has_vtables, has_attributes, has_inlinee_metadata, has_long_line] = <[Seen; 4]>::default();
+    let summary = profile.survey(&CUTOFFS, Grouping::ByFunction, |tree| {
         tree.inlinees.iter().for_each(|inlinee| mark(inlinee.name));
         tree.calls.iter().for_each(|call| mark(call.name));
         tree.vtables.iter().filter(|_| with_vtables).for_each(|vtable| mark(vtable.name));
         has_vtables.set_if(!tree.vtables.is_empty());
         has_attributes.set_if(
             tree.inlinees.iter().chain([&tree.root]).any(|node| node.attributes.unwrap_or_default().0 != 0),
+        );
+        has_inlinee_metadata.set_if(
+            tree.inlinees
+                .iter()
+                .any(|node| node.checksum.unwrap_or(0) != 0 || node.attributes.unwrap_or_default().0 != 0),
         );
         has_long_line.set_if(tree.last_line() > Location::MAX_LINE);
     });
@@ -91,6 +97,7 @@ pub(super) fn survey(profile: &Profile, with_vtables: bool) -> Result<Usage<'_>>
         context_indices,
         has_vtables: has_vtables.get(),
         has_attributes: has_attributes.get(),
+        has_inlinee_metadata: has_inlinee_metadata.get(),
     })
 }
 

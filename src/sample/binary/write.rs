@@ -84,6 +84,11 @@ fn ext(
             "attributes are left out: ExtBinary has them only in context-sensitive and pre-inlined profiles";
         warnings.push(Diagnostic::new(Code::WouldLoseData, message).with_help("--text keeps them"));
     }
+    if usage.has_inlinee_metadata && is_cs {
+        let message =
+            "checksums and attributes of inlinees are left out: ExtBinary has none inside a context";
+        warnings.push(Diagnostic::new(Code::WouldLoseData, message).with_help("--text keeps them"));
+    }
     let has_vtables = usage.has_vtables || options.always_write_vtables;
     let encoder = Encoder {
         profile,
@@ -115,26 +120,25 @@ fn ext(
     let symbols = vec![write_symbols(&profile.contents.symbols)];
 
     let mut file = Assembly::new(options, usage, is_cs);
-    file.section(0, SectionKind::SUMMARY, summary_flags, vec![summary::write(&usage.summary)])?;
-    file.section(1, SectionKind::NAMES, name_flags, vec![names])?;
+    file.section(SectionKind::SUMMARY, summary_flags, vec![summary::write(&usage.summary)])?;
+    file.section(SectionKind::NAMES, name_flags, vec![names])?;
     if options.split_layout {
-        file.section(3, SectionKind::RECORDS, 0, nested.pieces)?;
-        file.index(2, 0, nested.offsets)?;
-        file.section(5, SectionKind::RECORDS, flag::FLAT, flat.pieces)?;
-        file.index(4, flag::FLAT, flat.offsets)?;
-        file.section(6, SectionKind::SYMBOLS, 0, symbols)?;
-        file.section(7, SectionKind::METADATA, metadata_flags, metadata)?;
+        file.section(SectionKind::RECORDS, 0, nested.pieces)?;
+        file.index(0, nested.offsets)?;
+        file.section(SectionKind::RECORDS, flag::FLAT, flat.pieces)?;
+        file.index(flag::FLAT, flat.offsets)?;
+        file.section(SectionKind::SYMBOLS, 0, symbols)?;
+        file.section(SectionKind::METADATA, metadata_flags, metadata)?;
     } else {
         file.section(
-            2,
             SectionKind::CONTEXTS,
             0,
             vec![write_contexts(&usage.contexts, |name| usage.name_indices[name.index()])],
         )?;
-        file.section(4, SectionKind::RECORDS, 0, nested.pieces)?;
-        file.section(5, SectionKind::SYMBOLS, 0, symbols)?;
-        file.index(3, 0, nested.offsets)?;
-        file.section(6, SectionKind::METADATA, metadata_flags, metadata)?;
+        file.section(SectionKind::RECORDS, 0, nested.pieces)?;
+        file.section(SectionKind::SYMBOLS, 0, symbols)?;
+        file.index(0, nested.offsets)?;
+        file.section(SectionKind::METADATA, metadata_flags, metadata)?;
     }
     Ok(file.finish())
 }

@@ -176,6 +176,9 @@ impl<'a> Lexer<'a> {
             if line.first().is_some_and(|&byte| byte != b'#') {
                 return Err(self.expected("a line feed after a carriage return", line));
             }
+            if line.contains(&0) {
+                self.note(Quirk::NulInComment, line);
+            }
             if start.len() < content.len() || (line.is_empty() && !blanks.is_empty()) {
                 self.note(Quirk::UnskippedLine, content);
             }

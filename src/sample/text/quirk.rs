@@ -1,4 +1,4 @@
-//! Text that we read and LLVM does not, or not as it was meant.
+//! Text that can be read, but that LLVM refuses or that may not mean what its writer thought.
 
 use crate::{Code, Diagnostic, Finding, Place};
 
@@ -11,6 +11,10 @@ pub(super) enum Quirk {
     OddSpacing,
     /// A context frame whose location is not a number, usually because the name has a colon.
     CutFrame,
+    NulInComment,
+    ErasedAttributes,
+    RepeatedTarget,
+    NoFinalLineFeed,
     FsMarker,
     Md5Marker,
     IgnoredMarker,
@@ -68,6 +72,26 @@ impl Quirk {
                 "what follows this frame's first colon is no location, so its name is cut there and its line is 0",
                 "use mangled names in contexts",
             ),
+            Self::NulInComment => (
+                Code::CompilerMisreads,
+                "the compiler would take the NUL in this comment for the end of the file",
+                REWRITE,
+            ),
+            Self::ErasedAttributes => (
+                Code::CompilerMisreads,
+                "this line resets the attributes before it",
+                "put `!Attributes` last",
+            ),
+            Self::RepeatedTarget => (
+                Code::CompilerMisreads,
+                "a call target stands twice on this line, and only its last count is kept",
+                "add the counts up",
+            ),
+            Self::NoFinalLineFeed => (
+                Code::Truncated,
+                "the last line does not end, so the file may be cut short",
+                "compare it with its source",
+            ),
             Self::FsMarker => (
                 Code::CompilerMisreads,
                 "the compiler would skip this line and not know that discriminators are flow-sensitive",
@@ -83,6 +107,10 @@ impl Quirk {
             }
         };
         let diagnostic = Diagnostic::new(code, message).at(place).with_help(help);
-        if self == Self::IgnoredMarker { diagnostic.warning() } else { diagnostic.error() }
+        let is_minor = matches!(
+            self,
+            Self::IgnoredMarker | Self::ErasedAttributes | Self::RepeatedTarget | Self::NoFinalLineFeed
+        );
+        if is_minor { diagnostic.warning() } else { diagnostic.error() }
     }
 }

@@ -51,6 +51,9 @@ pub(crate) fn read(source: Source, options: &ReadOptions) -> Result<(Contents, V
             .at(Place::in_text(text, record.origin))
             .with_help("keep probe-based and line-based profiles in separate files"));
     }
+    if !text.ends_with(b"\n") {
+        quirks.note(Quirk::NoFinalLineFeed, text.len());
+    }
     Ok((contents, quirks.findings(text)))
 }
 
@@ -175,6 +178,7 @@ impl<'a> Parser<'a> {
         let (flag, quirk) = match marker {
             b"fs" => (&mut traits.fs_discriminators, Quirk::FsMarker),
             b"partial" => (&mut traits.partial, Quirk::IgnoredMarker),
+            b"pre-inlined" => (&mut traits.pre_inlined, Quirk::IgnoredMarker),
             b"md5" => (&mut traits.md5, Quirk::Md5Marker),
             b"uniq" if traits.md5 => (&mut traits.unique_suffixes, Quirk::Md5Marker),
             _ => {
@@ -189,7 +193,7 @@ impl<'a> Parser<'a> {
                 return Ok(());
             }
         };
-        if !*flag && !in_preamble {
+        if !*flag && !in_preamble && marker != b"pre-inlined" {
             let message =
                 format!("{} describes the whole profile, but comes after its first function", quoted(marker));
             return Err(self
@@ -225,12 +229,12 @@ impl<'a> Parser<'a> {
                     self.metadata_depth = 0;
                 }
                 Line::Checksum(checksum) => {
-                    let node = self.metadata(depth, Attributes::default());
+                    let node = self.metadata(at, depth, Attributes::default());
                     node.checksum = node.checksum.filter(|_| checksum == 0).or(Some(checksum));
                     self.contents.traits.probe_based |= checksum != 0 && depth == 1;
                 }
-                Line::Attributes(attributes) => _ = self.metadata(depth, attributes),
-                Line::Flat => _ = self.metadata(depth, Attributes::default()),
+                Line::Attributes(attributes) => _ = self.metadata(at, depth, attributes),
+                Line::Flat => _ = self.metadata(at, depth, Attributes::default()),
             }
         }
         self.finish_function()
@@ -342,12 +346,14 @@ impl<'a> Parser<'a> {
     }
 
     /// Every `!` line sets the attributes, as it does in LLVM.
-    fn metadata(&mut self, depth: usize, attributes: Attributes) -> &mut Node {
+    fn metadata(&mut self, at: &[u8], depth: usize, attributes: Attributes) -> &mut Node {
         self.nodes.leave_to(depth);
         self.metadata_depth = depth;
         self.contents.traits.pre_inlined |= attributes.contains(Attributes::SHOULD_BE_INLINED);
         let node = self.nodes.node();
-        node.attributes = Some(attributes);
+        if node.attributes.replace(attributes).is_some_and(|earlier| !attributes.contains(earlier)) {
+            self.lexer.note(Quirk::ErasedAttributes, at);
+        }
         node
     }
 
@@ -373,7 +379,10 @@ impl<'a> Parser<'a> {
         let name = |call: &Call| self.names[call.name.index()];
         calls.sort_by_key(name);
         for same_target in calls.chunk_by_mut(|a, b| name(a) == name(b)) {
-            same_target.iter_mut().rev().skip(1).for_each(|earlier| earlier.count = 0);
+            for earlier in same_target.iter_mut().rev().skip(1) {
+                earlier.count = 0;
+                self.lexer.note(Quirk::RepeatedTarget, name(earlier));
+            }
         }
         Ok(())
     }

@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 use super::MARKER;
 use super::fitness::check_names;
 use super::print::{print_indent, print_key, print_location, print_named_count, print_number, print_vtables};
-use crate::sample::function::Body;
-use crate::sample::model::Location;
+use crate::sample::function::{Body, Function};
+use crate::sample::model::{Attributes, Location};
 use crate::sample::profile::Profile;
 use crate::sample::write::WriteOptions;
 use crate::{Code, Diagnostic, Result};
@@ -23,6 +23,10 @@ pub(crate) fn write(
     let flags = [
         (traits.fs_discriminators, "fs"),
         (traits.partial, "partial"),
+        (
+            traits.pre_inlined && !profile.functions().any(|function| says_pre_inlined(&function)),
+            "pre-inlined",
+        ),
         (traits.md5, "md5"),
         (traits.unique_suffixes, "uniq"),
     ];
@@ -70,6 +74,11 @@ pub(crate) fn write(
         warnings.push(Diagnostic::new(Code::WouldLoseData, message).with_help("leave out --split-layout"));
     }
     Ok(warnings)
+}
+
+fn says_pre_inlined(Function { tree, .. }: &Function) -> bool {
+    let mut nodes = tree.inlinees.iter().chain([&tree.root]);
+    nodes.any(|node| node.attributes.unwrap_or_default().contains(Attributes::SHOULD_BE_INLINED))
 }
 
 fn marker_lines<'a>(markers: impl Iterator<Item = [&'a [u8]; 2]>) -> Vec<u8> {
