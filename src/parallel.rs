@@ -72,7 +72,12 @@ pub(crate) fn stream<T: Sync>(
             rendering.iter_mut().for_each(Vec::clear);
             rayon::in_place_scope(|scope| {
                 for (item, buffer) in wave.iter().zip(&mut rendering) {
-                    scope.spawn(|_| render(item, buffer));
+                    scope.spawn(|_| {
+                        // In place, neighbouring buffers' lengths would share a cache line.
+                        let mut own = std::mem::take(buffer);
+                        render(item, &mut own);
+                        *buffer = own;
+                    });
                 }
                 ready.iter().try_for_each(|buffer| out.write_all(buffer))
             })?;

@@ -137,7 +137,7 @@ fn no_samples(profile: &Profile, summary: &Summary) -> Option<Finding> {
             "{} has samples but a total of 0, so the compiler would ignore it",
             profile.contents.describe(record.key)
         );
-        let diagnostic = Diagnostic::new(Code::CompilerMisreads, message);
+        let diagnostic = Diagnostic::new(Code::NoSamples, message);
         return Some(if sampled.is_empty() { diagnostic.error() } else { diagnostic.warning() });
     }
     let message = match summary.num_functions {
