@@ -23,6 +23,7 @@ mod output;
 mod parallel;
 pub mod sample;
 mod signature;
+mod stream;
 mod table;
 mod zeroed;
 mod zlib;

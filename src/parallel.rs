@@ -1,7 +1,5 @@
 //! Spreads work over threads. Results keep their order, and small jobs start no thread.
 
-use std::io::{self, Write};
-
 use rayon::prelude::*;
 
 use crate::Result;
@@ -54,35 +52,4 @@ pub(crate) fn sort_by_key<T: Send, K: Ord>(items: &mut [T], key: impl Fn(&T) -> 
     } else {
         items.par_sort_unstable_by_key(key)
     }
-}
-
-/// Renders `items` and writes them in order, holding only two waves of them at a time: one being
-/// rendered and one being written.
-pub(crate) fn stream<T: Sync>(
-    items: &[T],
-    out: &mut dyn Write,
-    render: impl Fn(&T, &mut Vec<u8>) + Sync,
-) -> io::Result<()> {
-    let (mut rendering, mut ready) = (Vec::<Vec<u8>>::new(), Vec::<Vec<u8>>::new());
-    if let [item] = items {
-        render(item, ready.push_mut(Vec::new()));
-    } else {
-        for wave in items.chunks(4 * lanes(items.len() * BATCH_BYTES)) {
-            rendering.resize_with(wave.len(), Vec::new);
-            rendering.iter_mut().for_each(Vec::clear);
-            rayon::in_place_scope(|scope| {
-                for (item, buffer) in wave.iter().zip(&mut rendering) {
-                    scope.spawn(|_| {
-                        // In place, neighbouring buffers' lengths would share a cache line.
-                        let mut own = std::mem::take(buffer);
-                        render(item, &mut own);
-                        *buffer = own;
-                    });
-                }
-                ready.iter().try_for_each(|buffer| out.write_all(buffer))
-            })?;
-            std::mem::swap(&mut rendering, &mut ready);
-        }
-    }
-    ready.iter().try_for_each(|buffer| out.write_all(buffer))
 }

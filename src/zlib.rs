@@ -6,22 +6,21 @@ use zlib_rs::{Deflate, DeflateFlush, Inflate, InflateFlush, Status};
 use crate::{Code, Diagnostic, Result, parallel};
 
 /// Level 7 comes within about 1% of the size that LLVM gets from level 9, in half the time. Below
-/// this size it can be 3% behind, and the time does not matter.
+/// this size it can be 3% behind.
 const LARGEST_AT_LEVEL_9: usize = 64 << 10;
 const HEADER: [u8; 2] = [0x78, 0xda];
 const WINDOW_BITS: u8 = 15;
-/// Fixed, so that the bytes do not depend on the number of threads.
-const BLOCK: usize = 128 << 10;
 
 /// Compresses `data`, which is not empty, to the pieces of one zlib stream.
 ///
 /// Each block starts from the window before it and ends on a byte boundary, so the blocks are
 /// independent jobs that simply concatenate.
 pub(crate) fn deflate(data: &[u8]) -> Vec<Vec<u8>> {
-    let level = if data.len() <= LARGEST_AT_LEVEL_9 { 9 } else { 7 };
-    let starts: Vec<usize> = (0..data.len()).step_by(BLOCK).collect();
+    // The block size follows from the data alone, so that the bytes do not depend on the threads.
+    let (level, block_size) = if data.len() <= LARGEST_AT_LEVEL_9 { (9, 16 << 10) } else { (7, 128 << 10) };
+    let starts: Vec<usize> = (0..data.len()).step_by(block_size).collect();
     let blocks = parallel::map(&starts, |&start| {
-        let end = data.len().min(start + BLOCK);
+        let end = data.len().min(start + block_size);
         let (window, block) = (&data[start.saturating_sub(1 << WINDOW_BITS)..start], &data[start..end]);
         let flush = if end == data.len() { DeflateFlush::Finish } else { DeflateFlush::SyncFlush };
         let mut deflater = Deflate::new(level, false, WINDOW_BITS);

@@ -14,9 +14,9 @@ pub fn open(path: &Path) -> Result<Input> {
 }
 
 /// Lets `write` fill `path`, which keeps its old contents if that fails.
-pub fn write_to<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<T> {
+pub fn write_to<T>(path: &Path, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>) -> Result<T> {
     if is_standard(path) {
-        let mut out = Stdout(io::stdout().lock());
+        let mut out = Stdout(io::stdout());
         let value = write(&mut out)?;
         out.flush()?;
         return Ok(value);
@@ -45,7 +45,7 @@ pub fn warn(warnings: impl IntoIterator<Item = Diagnostic>) {
 }
 
 /// Standard output, which swallows what its reader no longer wants, so that the exit status stays true.
-struct Stdout(io::StdoutLock<'static>);
+struct Stdout(io::Stdout);
 
 fn unless_closed<T>(result: io::Result<T>, instead: T) -> io::Result<T> {
     result.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(instead) } else { Err(error) })

@@ -16,7 +16,7 @@ const NO_INLINEES: &[u8] = b"No inlined callsites in this function\n";
 
 impl Profile {
     /// Writes every function as `llvm-profdata show --sample` does.
-    pub fn dump(&self, out: &mut dyn Write) -> Result<()> {
+    pub fn dump(&self, out: &mut (dyn Write + Send)) -> Result<()> {
         self.print_functions(out, |function, text| function.dump(text))
     }
 }

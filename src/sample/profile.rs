@@ -10,6 +10,7 @@ use super::model::{Location, Traits};
 use super::store::Record;
 use super::tidy::Rule;
 use super::tree::Tree;
+use crate::stream::stream;
 use crate::{Result, cache, parallel};
 
 /// A whole profile, held in about the memory of its binary file.
@@ -121,7 +122,7 @@ impl Profile {
     /// Writes what `print` makes of each function, in order.
     pub(crate) fn print_functions(
         &self,
-        out: &mut dyn Write,
+        out: &mut (dyn Write + Send),
         print: impl Fn(&Function, &mut Vec<u8>) + Sync,
     ) -> Result<()> {
         let render = |batch: &&[Record], text: &mut Vec<u8>| {
@@ -132,7 +133,9 @@ impl Profile {
                 print(function, text);
             });
         };
-        Ok(parallel::stream(&self.batches(), out, render)?)
+        // Text can be fifty times the size of its records, and a batch of it should fit in a core's cache.
+        let batches = parallel::batches(self.records(), parallel::BATCH_BYTES / 8, Record::size);
+        Ok(stream(&batches, parallel::lanes(4 * self.contents.store.bytes()), out, render)?)
     }
 }
 

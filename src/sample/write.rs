@@ -89,7 +89,7 @@ impl WriteOptions {
 impl Profile {
     /// Writes the profile, and returns what its user should be warned of. If the format cannot hold
     /// the profile, this fails before it writes anything.
-    pub fn write(&self, out: &mut dyn Write, options: &WriteOptions) -> Result<Vec<Diagnostic>> {
+    pub fn write(&self, out: &mut (dyn Write + Send), options: &WriteOptions) -> Result<Vec<Diagnostic>> {
         let mut warnings = options.check()?;
         warnings.extend(if options.format == Format::Text {
             text::write(self, out, options)

@@ -19,7 +19,7 @@ use crate::{Code, Diagnostic, Result, leb128, parallel};
 /// Writes `profile`, and returns warnings. Nothing is written if the format cannot hold it.
 pub(crate) fn write(
     profile: &Profile,
-    out: &mut dyn Write,
+    out: &mut (dyn Write + Send),
     options: &WriteOptions,
 ) -> Result<Vec<Diagnostic>> {
     let is_raw = options.format == Format::RawBinary;

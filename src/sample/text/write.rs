@@ -15,7 +15,7 @@ use crate::{Code, Diagnostic, Result};
 /// Writes `profile`, and returns warnings.
 pub(crate) fn write(
     profile: &Profile,
-    out: &mut dyn Write,
+    out: &mut (dyn Write + Send),
     options: &WriteOptions,
 ) -> Result<Vec<Diagnostic>> {
     check_names(profile, options)?;
