@@ -99,6 +99,10 @@ impl Store {
     }
 
     pub fn append(&mut self, mut other: Self) {
+        if self.segments.is_empty() {
+            *self = other;
+            return;
+        }
         let first_segment = self.segments.len() as u32;
         self.records.extend(
             other.records.iter().map(|&record| Record { segment: first_segment + record.segment, ..record }),

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::metadata::{Metadata, Shape};
-use super::names::{NameEncoding, NameTable, read_contexts};
+use super::names::{NameEncoding, NameTable, context_count, read_contexts};
 use super::record::{self, Dialect};
 use super::sections::{Section, SectionKind, SectionTable, flag, read_version};
 use super::{RAW_MAGIC, summary};
@@ -117,7 +117,6 @@ pub(crate) struct Container<'a> {
     contexts: Option<Payload<'a>>,
     metadata: Option<Payload<'a>>,
     name_table: Lazy<NameTable>,
-    context_table: Lazy<Table<Frame>>,
     metadata_table: Lazy<Metadata>,
 }
 
@@ -260,16 +259,18 @@ impl<'a> Container<'a> {
         ))
     }
 
-    pub fn contexts(&self) -> Result<&Table<Frame>> {
-        self.context_table.get(|| match &self.contexts {
-            Some(payload) => payload.parse(|cursor| read_contexts(cursor, self.names()?.0.len())),
-            None => Ok(Table::default()),
-        })
+    pub(super) fn read_contexts(&self) -> Result<Table<Frame>> {
+        let read = |payload: &Payload| payload.parse(|cursor| read_contexts(cursor, self.names()?.0.len()));
+        self.contexts.as_ref().map_or(Ok(Table::default()), read)
     }
 
     /// How many keys records may use.
-    pub fn key_count(&self) -> Result<usize> {
-        Ok(if self.traits.context_sensitive { self.contexts()?.len() } else { self.names()?.0.len() })
+    pub(super) fn key_count(&self) -> Result<usize> {
+        match &self.contexts {
+            _ if !self.traits.context_sensitive => Ok(self.names()?.0.len()),
+            Some(payload) => context_count(&mut payload.cursor()?),
+            None => Ok(0),
+        }
     }
 
     /// Reads the tables that decoding a record needs.

@@ -14,6 +14,7 @@ use crate::sample::function::{Function, Names};
 use crate::sample::model::{Frame, Key, NameId};
 use crate::sample::name::{Guid, Name};
 use crate::sample::tree::{Mark, Tree};
+use crate::table::Table;
 use crate::zeroed::Zeroed;
 
 /// A file in which every section of records has an index.
@@ -22,6 +23,7 @@ pub(crate) struct LazyFile<'a> {
     discriminator_mask: u32,
     /// For each part with a list index, its offsets by key, plus one so that 0 can mean none.
     offsets: Vec<Lazy<Zeroed<u64>>>,
+    contexts: Lazy<Table<Frame>>,
     by_stored_name: Lazy<NameFinder>,
     by_computed_guid: Lazy<(Vec<Guid>, NameFinder)>,
 }
@@ -46,6 +48,7 @@ impl<'a> LazyFile<'a> {
             container,
             discriminator_mask,
             offsets,
+            contexts: Lazy::default(),
             by_stored_name: Lazy::default(),
             by_computed_guid: Lazy::default(),
         };
@@ -110,9 +113,13 @@ impl<'a> LazyFile<'a> {
         Ok(finder.find(name, |id| guids[id.index()].into()))
     }
 
+    fn context_table(&self) -> Result<&Table<Frame>> {
+        self.contexts.get(|| self.container.read_contexts())
+    }
+
     /// The listed contexts of a context-sensitive profile, in the index's order.
     pub fn contexts(&self, skip_flat: bool) -> Result<Vec<ListedContext<'_>>> {
-        let (contexts, mut entries) = (self.container.contexts()?, Vec::new());
+        let (contexts, mut entries) = (self.context_table()?, Vec::new());
         for (part, _, index) in self.parts(skip_flat) {
             read_list(index, contexts.len(), |key, offset| {
                 entries.push(ListedContext {
@@ -162,7 +169,7 @@ impl<'a> LazyFile<'a> {
     fn name_function(&self, key: Key, mut tree: Tree) -> Result<Function<'_>> {
         let (table, bytes) = self.container.names()?;
         let mut frames = if self.container.traits.context_sensitive {
-            self.container.contexts()?.get(key.0).to_vec()
+            self.context_table()?.get(key.0).to_vec()
         } else {
             Vec::new()
         };

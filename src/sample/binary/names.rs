@@ -107,9 +107,13 @@ pub(super) fn write_guids(guids: &[Guid]) -> Vec<u8> {
     out
 }
 
+pub(super) fn context_count(cursor: &mut Cursor) -> Result<usize> {
+    cursor.count(1, "contexts")
+}
+
 pub(super) fn read_contexts(cursor: &mut Cursor, names: usize) -> Result<Table<Frame>> {
     let (mut contexts, mut frames) = (Table::default(), Vec::new());
-    for _ in 0..cursor.count(1, "contexts")? {
+    for _ in 0..context_count(cursor)? {
         let start = cursor.position();
         frames.clear();
         for _ in 0..cursor.small()? {

@@ -28,7 +28,7 @@ pub(crate) fn read(
     let mut contents = Contents {
         traits: options.adjust(container.traits),
         names: copy_names(container, source)?,
-        contexts: container.contexts()?.clone(),
+        contexts: container.read_contexts()?,
         ..Contents::default()
     };
     let reader = PartReader {
