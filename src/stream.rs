@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-/// Writes what `render` makes of each of `items`. `render` must not panic or start parallel work.
+/// Writes what `render` makes of each of `items`. `render` must not start parallel work.
 pub(crate) fn stream<T: Sync>(
     items: &[T],
     lanes: usize,
@@ -21,6 +21,7 @@ pub(crate) fn stream<T: Sync>(
     };
     let queue = Queue { state: Mutex::new(state), freed: Condvar::new() };
     let work = || {
+        let _on_panic = StopOthers(&queue);
         while let Some((number, mut buffer)) = queue.take(items.len()) {
             render(&items[number], &mut buffer);
             queue.deliver(number, buffer);
@@ -40,6 +41,18 @@ pub(crate) fn stream<T: Sync>(
 struct Queue<'a> {
     state: Mutex<State<'a>>,
     freed: Condvar,
+}
+
+/// Keeps the other threads from waiting for an item that a panicking one will never deliver.
+struct StopOthers<'q, 'a>(&'q Queue<'a>);
+
+impl Drop for StopOthers<'_, '_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.0.lock().error = Some(io::ErrorKind::Other.into());
+            self.0.freed.notify_all();
+        }
+    }
 }
 
 struct State<'a> {
@@ -80,7 +93,7 @@ impl<'a> Queue<'a> {
             let result = out.write_all(&buffer);
             buffer.clear();
             state = self.lock();
-            state.error = result.err();
+            state.error = state.error.take().or(result.err());
             state.written += 1;
             state.free.push(buffer);
             self.freed.notify_all();

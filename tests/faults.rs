@@ -161,6 +161,7 @@ fn a_planted_disagreement_among_1000_functions_shrinks_to_a_few_lines() {
         format: "text",
         options: Vec::new(),
         symbols: Vec::new(),
+        shows_one: false,
     };
     let fault = Fault::Bytes("text", |text| *text = text.replace(": 987654321", ": 987654320"));
 

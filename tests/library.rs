@@ -66,6 +66,24 @@ fn large_profiles_give_the_same_bytes_on_any_number_of_threads() {
 }
 
 #[test]
+fn a_writer_that_fails_or_panics_stops_every_thread() {
+    struct Broken(fn() -> std::io::Result<usize>);
+    impl std::io::Write for Broken {
+        fn write(&mut self, _: &[u8]) -> std::io::Result<usize> {
+            self.0()
+        }
+
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    let profile = generate(Flavour::default(), 3000, 1).to_profile().unwrap();
+    let dump = |write| on_threads(4, || std::panic::catch_unwind(|| profile.dump(&mut Broken(write))));
+    assert_eq!(dump(|| Err(std::io::ErrorKind::StorageFull.into())).unwrap().unwrap_err().code(), Code::Io);
+    assert!(dump(|| panic!("on purpose")).is_err());
+}
+
+#[test]
 fn the_first_error_in_a_large_text_is_reported_on_any_number_of_threads() {
     let sound = "f:1:1\n 1: 1\n".repeat(100_000);
     let text = format!("{sound} 2: x\n{sound}oops\n");

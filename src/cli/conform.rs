@@ -40,12 +40,15 @@ pub struct Conform {
     /// Choose the generated cases
     #[arg(long, value_name = "S", default_value_t = 1)]
     seed: u64,
-    /// A list of the cases that are expected to fail
+    /// Expect the deviations of this release, such as llvm-profdata-22 [default: what --version says]
+    #[arg(long, value_name = "RELEASE")]
+    deviations_of: Option<String>,
+    /// A list of the cases that are expected to fail, in place of the built-in one
     #[arg(long, value_name = "FILE")]
     known_failures: Option<PathBuf>,
-    /// How long one case may take
-    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = super::parse_seconds)]
-    timeout: Duration,
+    /// How long one case may take [default: 10]
+    #[arg(long, value_name = "SECONDS", value_parser = super::parse_seconds)]
+    timeout: Option<Duration>,
     /// Where to save generated cases that fail, once they are shrunk
     #[arg(long, value_name = "DIR", default_value = "conform-failures")]
     failures: PathBuf,
@@ -74,7 +77,7 @@ impl Conform {
             generated: self.generate.unwrap_or(if is_built_in { 0 } else { GENERATED_FOR_OTHER_TOOLS }),
             seed: self.seed,
             filters: self.filter.clone(),
-            deviations: self.known_failures.as_deref().map(Deviations::read).transpose()?.unwrap_or_default(),
+            deviations: Deviations::default(),
             failures: Some(self.failures.clone()),
         };
         let ids: Vec<String> = plan
@@ -95,16 +98,23 @@ impl Conform {
         }
 
         let (implementation, release) = self.implementation()?;
-        if let Some(release) = release {
-            match Deviations::embedded(&release)? {
-                Some(embedded) => plan.deviations.extend(embedded),
-                None if self.known_failures.is_some() => {}
-                None => streams::warn([Diagnostic::new(
-                    Code::NotFound,
-                    format!("no deviations are listed for {release}, so each counts as a failure"),
-                )
-                .with_help("list them with --known-failures")]),
-            }
+        let release = self.deviations_of.clone().or(release);
+        let listed = self
+            .known_failures
+            .as_deref()
+            .map_or_else(|| Deviations::of_releases(&Files::conformance()), Deviations::read)?;
+        plan.deviations = listed.for_release(release.as_deref());
+        if plan.deviations.is_empty()
+            && self.known_failures.is_none()
+            && (release.is_some() || self.llvm_profdata.is_some() || self.clang.is_some())
+        {
+            let message = format!(
+                "no deviations are listed for {}, so each counts as a failure",
+                release.unwrap_or(implementation.name())
+            );
+            let help =
+                "list them with --known-failures, or expect LLVM's with --deviations-of llvm-profdata-22";
+            streams::warn([Diagnostic::new(Code::NotFound, message).with_help(help)]);
         }
         let report = conform::run(implementation.as_ref(), &plan)?;
         streams::print(if self.json { report.to_json() } else { report.to_string() })?;
@@ -119,16 +129,17 @@ impl Conform {
 
     /// What to judge, and which release of a known tool it is.
     fn implementation(&self) -> Result<(Box<dyn Implementation>, Option<String>)> {
+        let timeout = self.timeout.unwrap_or(conform::DEFAULT_TIMEOUT);
         Ok(if let Some(program) = &self.llvm_profdata {
-            let tool = Profdata::new(program, self.timeout)?;
+            let tool = Profdata::new(program, timeout)?;
             let release = tool.release();
             (Box::new(tool), release)
         } else if let Some(program) = &self.clang {
-            let compiler = Clang::new(program, self.timeout)?;
+            let compiler = Clang::new(program, timeout)?;
             let release = compiler.release();
             (Box::new(compiler), release)
         } else if let Some(command) = &self.adapter {
-            (Box::new(Adapter::new(command, self.timeout)?), None)
+            (Box::new(Adapter::new(command, timeout)?), None)
         } else {
             (Box::new(BuiltIn), None)
         })

@@ -38,6 +38,7 @@ pub fn switch_takes_value(argument: Arg) -> Arg {
         .value_name("BOOL")
         .value_parser(BoolishValueParser::new())
         .hide_possible_values(true)
+        .hide_default_value(true)
 }
 
 #[derive(Args)]

@@ -103,6 +103,13 @@ fn run(command: Command) -> Result<Status> {
         Command::Merge(merge) => start_threads(merge.num_threads)?,
         _ => start_threads(None)?,
     }
+    if matches!(command, Command::Conform(_) | Command::Corpus(_)) {
+        const INTERRUPTED: i32 = 130;
+        let _without_it_only_cleanup_is_lost = ctrlc::set_handler(|| {
+            profseal::harness::kill_programs();
+            std::process::exit(INTERRUPTED);
+        });
+    }
     match command {
         Command::Check(command) => command.run(),
         Command::Merge(command) => command.run(),

@@ -100,7 +100,7 @@ pub fn load(corpus: &Files) -> Result<Vec<Case>> {
             .map_err(|error| error.in_file(path))?;
         Ok(Case { path: path.into(), bytes: bytes.into(), expectation })
     };
-    corpus.iter().filter(|(path, _)| path.contains('/')).map(case).collect()
+    corpus.iter().filter(|(path, _)| *path != "README.md").map(case).collect()
 }
 
 /// What [`add`] did.
@@ -181,37 +181,50 @@ impl FailingCommand {
         let folder = tempfile::tempdir()?;
         let path = folder.path().join(file_name);
         let run = self.run(&path, &file)?;
-        let symptom = self.symptom(&run).ok_or_else(|| {
-            Diagnostic::new(
-                Code::Usage,
-                format!("the command does not fail as asked on the whole file: {}", run.describe()),
-            )
-        })?;
-        let fails = |file: &[u8]| {
-            self.run(&path, file).is_ok_and(|run| self.symptom(&run).as_ref() == Some(&symptom))
+        let refuse = |message: String| {
+            Err(Diagnostic::new(Code::Usage, message)
+                .with_help("check the command, or name the failure with --matching"))
         };
-        let fails_encoded = |candidate: &Encoded| candidate.to_bytes().is_ok_and(|bytes| fails(&bytes));
+        let Some(symptom) = self.symptom(&run) else {
+            return refuse(format!(
+                "the command does not fail as asked on the whole file: {}",
+                run.describe()
+            ));
+        };
+        let run_if_same = |file: &[u8]| {
+            self.run(&path, file).ok().filter(|run| self.symptom(run).as_ref() == Some(&symptom))
+        };
+        let fails =
+            |candidate: &Encoded| candidate.to_bytes().is_ok_and(|bytes| run_if_same(&bytes).is_some());
 
-        let profile = decode(&file).filter(fails_encoded);
-        let trivial = Encoded {
-            model: Model::from(&Profile::read("f:1:1\n 1: 1\n")?),
-            options: WriteOptions::new(Format::Text),
+        let profile = decode(&file).filter(fails);
+        let options = profile.as_ref().map_or(WriteOptions::new(Format::Text), |profile| profile.options);
+        if fails(&Encoded { model: Model::from(&Profile::read("f:1:1\n 1: 1\n")?), options }) {
+            return refuse(
+                "the command fails in the same way on a trivial profile, so shrinking would show nothing"
+                    .into(),
+            );
+        }
+        if let Some(profile) = profile {
+            return shrink(profile, fails).to_bytes();
+        }
+        // Nearly any bytes are a malformed profile, so here the complaint must stay the same too.
+        let complains_alike = |file: &[u8]| {
+            run_if_same(file)
+                .is_some_and(|other| self.matching.is_some() || complaint(&other) == complaint(&run))
         };
-        if fails_encoded(&Encoded {
-            options: profile.as_ref().map_or(trivial.options, |profile| profile.options),
-            ..trivial
-        }) {
-            return Err(Diagnostic::new(
-                Code::Usage,
-                "the command fails in the same way on a trivial profile, so shrinking would show nothing",
-            )
-            .with_help("check the command, or name the failure with --matching"));
+        if complains_alike(b"?") {
+            return refuse(
+                "the command fails in the same way on any junk, so shrinking would show nothing".into(),
+            );
         }
-        match profile {
-            Some(profile) => shrink(profile, fails_encoded).to_bytes(),
-            None => Ok(shrink(file, |candidate| !candidate.is_empty() && fails(candidate))),
-        }
+        Ok(shrink(file, |candidate| !candidate.is_empty() && complains_alike(candidate)))
     }
+}
+
+/// The first line of standard error, without the numbers that change as a file shrinks.
+fn complaint(run: &Finished) -> String {
+    run.stderr.lines().next().unwrap_or_default().replace(|c: char| c.is_ascii_digit(), "")
 }
 
 /// A profile and the options that write it as it is.

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
-use super::conform::{self, BuiltIn, Plan};
+use super::conform::{self, BuiltIn, Deviations, Plan};
 use super::render::{difference, render};
 use super::tree::{Files, save};
 use super::vector::{self, Value, Vector};
@@ -78,6 +78,9 @@ impl Checkout {
         let vectors = vector::load(&conformance)?;
         let mut seals = sample::seals(&conformance)?;
         seals.push(vector_list(&vectors));
+        let deviations = Deviations::of_releases(&conformance)?;
+        deviations.check_names(&vectors)?;
+        seals.push(Seal { id: "deviations".into(), content: deviations.to_string(), is_frozen: false });
         let entry = |(line, number): (&str, usize)| match line.split_whitespace().collect::<Vec<_>>()[..] {
             [digest, kind @ ("frozen" | "movable"), id] => {
                 Ok((id.to_owned(), Entry { digest: digest.into(), is_frozen: kind == "frozen" }))
@@ -88,7 +91,12 @@ impl Checkout {
             )
             .in_file(MANIFEST)),
         };
-        let manifest = String::from_utf8_lossy(conformance.get(MANIFEST).unwrap_or_default());
+        let manifest = conformance.get(MANIFEST).ok_or_else(|| {
+            Diagnostic::new(Code::Io, "the file is missing")
+                .in_file(MANIFEST)
+                .with_help("restore it from version control")
+        })?;
+        let manifest = String::from_utf8_lossy(manifest);
         let manifest = manifest
             .lines()
             .zip(1..)
@@ -178,6 +186,7 @@ pub fn run(root: &Path) -> Result<Verdict> {
     );
 
     let cases = corpus::load(&Files::read(&root.join("corpus"))?)?;
+    problems.extend(cases.is_empty().then(|| "the corpus is empty".into()));
     for case in &cases {
         problems.extend(
             case.expectation
@@ -195,9 +204,23 @@ pub fn bless(root: &Path) -> Result<Vec<String>> {
     let today: BTreeMap<&str, &Seal> = checkout.seals.iter().map(|seal| (seal.id.as_str(), seal)).collect();
     let problems = checkout.seal_problems();
     for (id, problem) in &problems {
-        if checkout.manifest.get(id).is_some_and(|entry| {
-            entry.is_frozen && today.get(id.as_str()).is_none_or(|seal| seal.entry() != *entry)
-        }) {
+        // Either record is enough to hold a frozen seal in place.
+        let (listed, seal) = (checkout.manifest.get(id), today.get(id.as_str()));
+        let has_moved = match (listed, seal) {
+            (Some(listed), Some(seal)) => {
+                (listed.is_frozen || seal.is_frozen) && listed.digest != seal.entry().digest
+            }
+            (Some(listed), None) => listed.is_frozen,
+            (None, Some(seal)) => {
+                seal.is_frozen
+                    && checkout
+                        .conformance
+                        .get(&seal.path())
+                        .is_some_and(|pinned| pinned != seal.content.as_bytes())
+            }
+            (None, None) => false,
+        };
+        if has_moved {
             return Err(Diagnostic::new(Code::Usage, format!("the frozen seal {id} {problem}"))
                 .with_help("users' files depend on these bytes; undo the change, or put it behind a new option or version"));
         }

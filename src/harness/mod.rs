@@ -21,5 +21,6 @@ pub mod shrink;
 mod tree;
 pub mod vector;
 
+pub use process::kill_programs;
 pub use render::{difference, render};
 pub use tree::Files;

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::process::{Child, Command, ExitStatus};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{fmt, io, iter};
 
@@ -66,29 +67,57 @@ fn supervise(command: &mut Command, stdin: &[u8], timeout: Duration) -> io::Resu
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
     let mut child = command.stdin(input).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
-    let start = Instant::now();
+    let (group, start) = (Group::enter(&child), Instant::now());
     let ending = loop {
         if let Some(status) = child.wait_timeout(POLL)? {
             break Ending::Exited(status);
         }
         let is_flooding = stdout.metadata()?.len() + stderr.metadata()?.len() > OUTPUT_LIMIT;
         if is_flooding || start.elapsed() > timeout {
-            kill(&mut child)?;
+            child.kill()?;
+            child.wait()?;
             break if is_flooding { Ending::Flooded } else { Ending::TimedOut };
         }
     };
+    drop(group);
     let stderr = String::from_utf8_lossy(&read_start(stderr, 64 << 10)?).into_owned();
     Ok(Finished { ending, stdout: read_start(stdout, OUTPUT_LIMIT)?, stderr })
 }
 
-fn kill(child: &mut Child) -> io::Result<()> {
+/// A program and whatever it has started, all of which end when this is dropped.
+struct Group(u32);
+
+static GROUPS: Mutex<Vec<u32>> = Mutex::new(Vec::new());
+
+fn groups() -> MutexGuard<'static, Vec<u32>> {
+    GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Group {
+    fn enter(leader: &Child) -> Self {
+        groups().push(leader.id());
+        Self(leader.id())
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        groups().retain(|&other| other != self.0);
+        kill_group(self.0);
+    }
+}
+
+fn kill_group(_leader: u32) {
     #[cfg(unix)]
-    let _may_have_left_the_group = rustix::process::kill_process_group(
-        rustix::process::Pid::from_child(child),
-        rustix::process::Signal::KILL,
-    );
-    child.kill()?;
-    child.wait().map(drop)
+    if let Some(leader) = rustix::process::Pid::from_raw(_leader.cast_signed()) {
+        let _may_be_gone = rustix::process::kill_process_group(leader, rustix::process::Signal::KILL);
+    }
+}
+
+/// Kills every program that the harness is running. They are in process groups of their own, so an
+/// interrupt at the terminal does not reach them.
+pub fn kill_programs() {
+    groups().iter().copied().for_each(kill_group);
 }
 
 fn read_start(mut file: File, limit: u64) -> io::Result<Vec<u8>> {

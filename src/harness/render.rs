@@ -48,9 +48,13 @@ pub(super) fn abridged(text: &str) -> String {
     let mut shown = String::new();
     for line in text.lines().take(LINES) {
         let kept = &line[..line.floor_char_boundary(COLUMNS)];
-        shown.extend(
-            kept.chars().map(|c| if c.is_control() && c != '\t' { char::REPLACEMENT_CHARACTER } else { c }),
-        );
+        shown.extend(kept.chars().map(|c| {
+            if (c.is_control() && c != '\t') || matches!(c, '\u{fffe}' | '\u{ffff}') {
+                char::REPLACEMENT_CHARACTER
+            } else {
+                c
+            }
+        }));
         shown.push_str(if kept.len() < line.len() { "...\n" } else { "\n" });
     }
     if let more @ 1.. = text.lines().count().saturating_sub(LINES) {

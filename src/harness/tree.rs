@@ -32,7 +32,7 @@ impl Files {
     /// Reads `folder`.
     pub fn read(folder: &Path) -> Result<Self> {
         let mut files = BTreeMap::new();
-        for entry in WalkDir::new(folder) {
+        for entry in WalkDir::new(folder).follow_links(true) {
             let entry = entry.map_err(|error| Diagnostic::new(Code::Io, error.to_string()))?;
             if entry.file_type().is_file() {
                 let bytes =

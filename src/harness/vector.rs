@@ -209,11 +209,8 @@ impl Vector {
     }
 }
 
-/// The subsystems, each of which has a folder of vectors.
-const AREAS: [&str; 1] = ["sample"];
-
 fn is_vector_file(path: &str) -> bool {
-    path.ends_with(".toml") && path.split_once('/').is_some_and(|(area, _)| AREAS.contains(&area))
+    path.ends_with(".toml") && path != "deviations.toml"
 }
 
 /// Every vector in a `conformance` folder.
@@ -239,7 +236,16 @@ pub fn load(conformance: &Files) -> Result<Vec<Vector>> {
 
 /// Writes the embedded `conformance` folder, without the seals, to `folder`. The inputs and the
 /// expectation of each of `vectors` also go to `folder/files/ID`.
+/// It refuses a folder that holds anything but an earlier export.
 pub fn export(vectors: &[Vector], folder: &Path) -> Result<()> {
+    let is_earlier_export = folder.join("profile.schema.json").exists() && folder.join("files").exists();
+    if !is_earlier_export && folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(Diagnostic::new(
+            Code::Usage,
+            "the folder is not empty, and an export could overwrite its files",
+        )
+        .in_file(folder));
+    }
     for (path, bytes) in Files::conformance().iter().filter(|(path, _)| !path.starts_with("seals/")) {
         save(&folder.join(path), bytes)?;
     }

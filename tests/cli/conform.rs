@@ -7,10 +7,9 @@ use crate::support::{PROFSEAL, Scratch, has_tool, stdout_of};
 
 /// profseal, with `filter` applied to the text that it writes.
 fn wrapper(scratch: &Scratch, filter: &str) {
-    scratch.script(
-        "tool",
-        &format!("'{PROFSEAL}' \"$@\" || exit\ncase \"$*\" in *--text*) sed -i -e '{filter}' output;; esac"),
-    );
+    let edit =
+        format!("if [ -e output ]; then sed -i -e '{filter}' output; else sed -e '{filter}' printed; fi");
+    scratch.script("tool", &format!("[ $1 = --version ] && exit\n'{PROFSEAL}' \"$@\" > printed || exit\ncase \"$*\" in *-text*) {edit};; *) cat printed;; esac"));
 }
 
 #[test]
@@ -59,6 +58,40 @@ fn a_generated_disagreement_is_shrunk_and_saved() {
 }
 
 #[test]
+fn a_marker_may_be_left_out_but_not_made_up() {
+    let scratch = Scratch::new();
+    wrapper(&scratch, "1i# profseal: md5");
+    for id in ["sample/write-text/basic", "sample/text/basic"] {
+        assert!(
+            scratch
+                .expect(1, &format!("conform --llvm-profdata ./tool --filter {id}"))
+                .contains("+# profseal: md5")
+        );
+    }
+}
+
+#[test]
+fn an_encoder_is_given_json_and_its_options() {
+    let scratch = Scratch::new();
+    let capabilities = r#"[ $1 = capabilities ] && exec echo '["encode", "extbinary", "md5"]'"#;
+    scratch.script(
+        "adapter",
+        &format!("{capabilities}\necho \"$@\" > arguments; cat > json; echo thinking >&2; cat answer"),
+    );
+    scratch.expect(0, "conform --export suite");
+    let command = "conform --adapter ./adapter --filter sample/write-extbinary/md5";
+    scratch
+        .write("answer", scratch.read("suite/files/sample/write-extbinary/md5/expected"))
+        .expect(0, command);
+    assert_eq!(scratch.text("arguments"), "encode extbinary --use-md5\n");
+    let input =
+        profseal::sample::Profile::read(&scratch.read("suite/files/sample/write-extbinary/md5/input-1.prof"))
+            .unwrap();
+    assert_eq!(scratch.text("json"), profseal::harness::sample::Model::from(&input).to_json());
+    assert!(scratch.write("answer", "wrong").expect(1, command).contains("| thinking"));
+}
+
+#[test]
 fn a_list_of_known_failures_cuts_both_ways() {
     let scratch = Scratch::new();
     scratch.write(
@@ -69,6 +102,8 @@ fn a_list_of_known_failures_cuts_both_ways() {
         "conform --llvm-profdata ./tool --filter sample/write-text/basic --known-failures known.toml";
     wrapper(&scratch, "s/^ 2.1:/ 2:/");
     assert!(scratch.expect(0, command).contains("1 deviate as listed"));
+    scratch.script("tool", "kill -SEGV $$");
+    assert!(scratch.expect(1, command).contains(": crashed"), "a list excuses no crash");
     wrapper(&scratch, "");
     assert!(
         scratch
@@ -158,7 +193,8 @@ fn reports_keep_a_tools_words_as_text() {
 #[test]
 fn export_writes_the_vectors_and_their_files() {
     let scratch = Scratch::new();
-    scratch.expect(0, "conform --export suite");
+    scratch.write("mine/README.md", "mine").expect(2, "conform --export mine");
+    (0..2).for_each(|_| _ = scratch.expect(0, "conform --export suite"));
     assert!(
         scratch.text("suite/sample/text.toml").contains("sample/text/basic")
             && scratch.path("suite/profile.schema.json").exists()

@@ -38,6 +38,14 @@ fn changed_output_shows_as_a_difference_and_cannot_be_blessed() {
     let manifest = scratch.text("conformance/seals/MANIFEST");
     assert!(scratch.expect(2, "gate --bless faster").contains("frozen seal"));
     assert_eq!(scratch.text("conformance/seals/MANIFEST"), manifest);
+    for weakened in [manifest.replace("frozen ", "movable"), String::new()] {
+        assert!(
+            scratch
+                .write("conformance/seals/MANIFEST", weakened)
+                .expect(2, "gate --bless faster")
+                .contains("frozen seal")
+        );
+    }
 }
 
 #[test]

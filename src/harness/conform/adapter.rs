@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::Duration;
 
-use super::implementation::{Answer, Attempt, Implementation};
+use super::implementation::{Answer, Attempt, Implementation, selection};
 use crate::harness::process::{self, Ending};
 use crate::harness::sample::{Model, merge_inputs};
 use crate::harness::vector::{FORMAT_TAGS, Operation, TAGS, Value, Vector};
@@ -68,6 +68,7 @@ impl Adapter {
             &[],
             self.timeout,
         )?;
+        let said = finished.stderr.clone();
         let answer = Answer::of_process(finished, |json| {
             Model::from_json(&json)
                 .map_or_else(Answer::Garbled, |model| Answer::Accepted(Value::Profile(model)))
@@ -76,12 +77,13 @@ impl Adapter {
             answer,
             command: Some(format!("{} decode {} {}", self.given, vector.area(), names[0])),
             files: Vec::new(),
+            said,
         })
     }
 
     fn encode(&self, vector: &Vector) -> Result<Attempt> {
         let Ok(profile) = merge_inputs(vector) else {
-            return Ok(Answer::Unsupported("the fault is in merging, not in writing".into()).into());
+            return Ok(Answer::Unsupported("the fault is in reading, not in writing".into()).into());
         };
         let json = Model::from(&profile).to_json().into_bytes();
         let options = vector
@@ -92,6 +94,7 @@ impl Adapter {
         arguments.extend(options.map(|option| format!("--{option}")));
         let finished = process::run(self.command().args(&arguments), &json, self.timeout)?;
         Ok(Attempt {
+            said: finished.stderr.clone(),
             answer: Answer::of_process(finished, |bytes| Answer::Accepted(Value::Bytes(bytes))),
             command: Some(format!("{} {} < {JSON_FILE}", self.given, process::shell_words(arguments))),
             files: vec![(JSON_FILE.into(), json)],
@@ -105,13 +108,13 @@ impl Implementation for Adapter {
     }
 
     fn arguments(&self) -> Vec<String> {
-        vec!["--adapter".into(), self.given.clone()]
+        selection("--adapter", &self.given, self.timeout)
     }
 
     fn attempt(&self, vector: &Vector) -> Result<Attempt> {
         let verb = match vector.operation {
             Operation::Decode if vector.options.is_empty() => "decode",
-            Operation::Merge => "encode",
+            Operation::Merge if matches!(&vector.inputs[..], [only] if only.weight.get() == 1) => "encode",
             _ => return Ok(Answer::Unsupported("adapters only decode and encode".into()).into()),
         };
         // A writer never sees the input's format.

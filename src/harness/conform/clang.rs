@@ -134,7 +134,7 @@ impl Implementation for Clang {
     }
 
     fn arguments(&self) -> Vec<String> {
-        vec!["--clang".into(), self.tool.given.clone()]
+        self.tool.arguments("--clang")
     }
 
     fn attempt(&self, vector: &Vector) -> Result<Attempt> {
@@ -164,10 +164,11 @@ impl Implementation for Clang {
         let is_needed = |word: &&str| profile.traits().probe_based || !word.contains("pseudo-probe");
         let arguments: Vec<String> = arguments.split(' ').filter(is_needed).map(String::from).collect();
         let (finished, command) = self.tool.run(folder.path(), &arguments)?;
+        let said = finished.stderr.clone();
         let answer = Answer::of_process(finished, |ir| Answer::Viewed {
             seen: observe(&String::from_utf8_lossy(&ir), &probes),
             wanted: Some(wanted),
         });
-        Ok(Attempt { answer, command: Some(command), files })
+        Ok(Attempt { answer, command: Some(command), files, said })
     }
 }

@@ -1,11 +1,12 @@
 //! The cases that an implementation is known to fail, and why.
 
+use std::fmt;
 use std::path::Path;
 
 use serde::Deserialize;
 
 use crate::harness::tree::{Files, parse_toml};
-use crate::harness::vector::Vector;
+use crate::harness::vector::{TAGS, Vector};
 use crate::{Code, Diagnostic, Input, Result};
 
 /// A list of known deviations. It cuts both ways: a listed vector that passes is reported too.
@@ -26,21 +27,19 @@ pub(super) struct Deviation {
     /// A generated case with one of these tags may fail.
     #[serde(default)]
     generated: Vec<String>,
-    /// The behaviour is undefined, so the vectors may also pass.
+    /// The behaviour is undefined, so the vectors may also pass or crash.
     #[serde(default)]
     pub varies: bool,
-    /// In an embedded list, the releases that it holds for.
+    /// The releases that it holds for, if not all.
     #[serde(default)]
     releases: Vec<String>,
 }
 
 impl Deviations {
-    /// The embedded list for a release such as `llvm-profdata-22`, if there is one.
-    pub fn embedded(release: &str) -> Result<Option<Self>> {
+    /// The list in a `conformance` folder, for every release.
+    pub fn of_releases(conformance: &Files) -> Result<Self> {
         const LIST: &str = "deviations.toml";
-        let mut list: Self = parse_toml(LIST, Files::conformance().get(LIST).unwrap_or_default())?;
-        list.entries.retain(|entry| entry.releases.iter().any(|listed| listed == release));
-        Ok((!list.entries.is_empty()).then_some(list))
+        parse_toml(LIST, conformance.get(LIST).unwrap_or_default())
     }
 
     /// Reads a user's list.
@@ -48,13 +47,29 @@ impl Deviations {
         parse_toml(&path.to_string_lossy(), &Input::open(path)?)
     }
 
-    /// Adds the entries of `other`.
-    pub fn extend(&mut self, other: Self) {
-        self.entries.extend(other.entries);
+    /// The entries that name `release`, such as `llvm-profdata-22`, or that name no release.
+    pub fn for_release(mut self, release: Option<&str>) -> Self {
+        self.entries.retain(|entry| {
+            entry.releases.is_empty() || entry.releases.iter().any(|listed| Some(listed.as_str()) == release)
+        });
+        self
     }
 
-    /// Fails if the list names a vector that is not among `vectors`.
-    pub fn check_ids(&self, vectors: &[Vector]) -> Result<()> {
+    /// Whether nothing is listed.
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// Fails if the list names an unknown tag, or a vector that is not among `vectors`.
+    pub fn check_names(&self, vectors: &[Vector]) -> Result<()> {
+        if let Some(tag) =
+            self.entries.iter().flat_map(|entry| &entry.generated).find(|tag| !TAGS.contains(&tag.as_str()))
+        {
+            return Err(Diagnostic::new(
+                Code::Usage,
+                format!("the known deviations list {tag:?}, which is no tag"),
+            ));
+        }
         match self
             .entries
             .iter()
@@ -76,5 +91,20 @@ impl Deviations {
 
     pub(super) fn of_generated(&self, vector: &Vector) -> Option<&Deviation> {
         self.entries.iter().find(|entry| entry.generated.iter().any(|tag| vector.has_tag(tag)))
+    }
+}
+
+/// What is excused for which release, one line each, without the reasons.
+impl fmt::Display for Deviations {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for entry in &self.entries {
+            let varies = if entry.varies { " varies" } else { "" };
+            entry
+                .vectors
+                .iter()
+                .chain(&entry.generated)
+                .try_for_each(|case| writeln!(f, "{case} {}{varies}", entry.releases.join(" ")))?;
+        }
+        Ok(())
     }
 }

@@ -31,11 +31,13 @@ pub struct Attempt {
     pub command: Option<String>,
     /// Other files that the command needs.
     pub files: Vec<(String, Vec<u8>)>,
+    /// What the command printed on standard error.
+    pub said: String,
 }
 
 impl From<Answer> for Attempt {
     fn from(answer: Answer) -> Self {
-        Self { answer, command: None, files: Vec::new() }
+        Self { answer, command: None, files: Vec::new(), said: String::new() }
     }
 }
 
@@ -68,6 +70,11 @@ pub enum Answer {
 }
 
 impl Answer {
+    /// Whether it is an answer at all, right or wrong.
+    pub(super) fn is_orderly(&self) -> bool {
+        !matches!(self, Self::Crashed(_) | Self::Garbled(_) | Self::TimedOut)
+    }
+
     /// By the convention of every tool: 0 is success, 1 is a refusal, and anything else is a crash.
     pub(super) fn of_process(finished: Finished, on_success: impl FnOnce(Vec<u8>) -> Self) -> Self {
         match (finished.exit_code(), &finished.ending) {
@@ -98,6 +105,14 @@ impl Implementation for BuiltIn {
     }
 }
 
+/// How long one case may take, unless the user says otherwise.
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(super) fn selection(option: &str, given: &str, timeout: Duration) -> Vec<String> {
+    let timeout = (timeout != DEFAULT_TIMEOUT).then(|| format!("--timeout={}", timeout.as_secs_f64()));
+    [option.into(), given.into()].into_iter().chain(timeout).collect()
+}
+
 /// A program that runs in a folder of its own for each case.
 pub(super) struct Tool {
     /// As the user gave it.
@@ -114,6 +129,11 @@ impl Tool {
             program: if is_on_path { program.into() } else { path::absolute(program)? },
             timeout,
         })
+    }
+
+    /// The arguments of `profseal conform` that select it with `option`.
+    pub fn arguments(&self, option: &str) -> Vec<String> {
+        selection(option, &self.given, self.timeout)
     }
 
     /// What the program prints when asked about itself.

@@ -21,7 +21,7 @@ mod run;
 pub use adapter::Adapter;
 pub use clang::Clang;
 pub use deviations::Deviations;
-pub use implementation::{Answer, Attempt, BuiltIn, Implementation};
+pub use implementation::{Answer, Attempt, BuiltIn, DEFAULT_TIMEOUT, Implementation};
 pub use profdata::Profdata;
 pub use report::{Evidence, Outcome, Report, Status};
 pub use run::{Plan, run, run_recipe};

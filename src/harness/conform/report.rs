@@ -73,6 +73,8 @@ pub struct Evidence {
     pub actual: String,
     /// A diff of the two, if both are results.
     pub difference: Option<String>,
+    /// What else the program printed on standard error.
+    pub said: Option<String>,
     /// What the harness ran.
     pub command: Option<String>,
     /// The command that runs just this case again.
@@ -93,6 +95,7 @@ impl Evidence {
             ("ran", self.command.as_ref()),
             ("expected", Some(&self.expected)),
             ("actual", Some(&self.actual)),
+            ("standard error", self.said.as_ref()),
             ("shrunk and saved in", self.saved.as_ref()),
             ("reproduce with", Some(&self.reproduce)),
         ];

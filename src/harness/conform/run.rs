@@ -71,7 +71,7 @@ impl Plan {
 
 /// Holds `implementation` to `plan`.
 pub fn run(implementation: &dyn Implementation, plan: &Plan) -> Result<Report> {
-    plan.deviations.check_ids(&plan.vectors)?;
+    plan.deviations.check_names(&plan.vectors)?;
     let (start, runner) = (Instant::now(), Runner { implementation, plan, timeouts: AtomicUsize::new(0) });
     let mut outcomes =
         parallel::try_map(&plan.selected_vectors().collect::<Vec<_>>(), |vector| runner.case(vector, None))?;
@@ -146,8 +146,10 @@ impl Runner<'_> {
                 Outcome::new(vector, Status::NoLongerDeviates, &known.reason)
             }
             (None, _) => Outcome::new(vector, Status::Passed, ""),
-            (Some(_), Some(known)) => Outcome::new(vector, Status::KnownDeviation, &known.reason),
-            (Some(mismatch), None) => {
+            (Some(_), Some(known)) if attempt.answer.is_orderly() || known.varies => {
+                Outcome::new(vector, Status::KnownDeviation, &known.reason)
+            }
+            (Some(mismatch), _) => {
                 self.timeouts.fetch_add(usize::from(matches!(attempt.answer, Answer::TimedOut)), Relaxed);
                 let evidence = self.evidence(vector, number, attempt, &mismatch);
                 Outcome { evidence: Some(evidence), ..Outcome::new(vector, Status::Failed, mismatch.summary) }
@@ -180,6 +182,8 @@ impl Runner<'_> {
             expected: abridged(&mismatch.expected),
             actual: abridged(&mismatch.actual),
             difference: has_two_results.then(|| difference(&mismatch.expected, &mismatch.actual)),
+            said: Some(abridged(&attempt.said))
+                .filter(|said| !said.is_empty() && !mismatch.actual.contains(attempt.said.trim())),
             command: attempt.command.clone(),
             reproduce: shell_words(words),
             saved: None,
@@ -209,13 +213,22 @@ impl Runner<'_> {
         let mut outcome = self.outcome(&vector, number, &attempt);
         if let (Some(failures), Some(evidence)) = (&self.plan.failures, &mut outcome.evidence) {
             let folder = failures.join(id);
-            save_case(&vector, &folder)?;
-            attempt.files.iter().try_for_each(|(name, bytes)| save(&folder.join(name), bytes))?;
-            save(
-                &folder.join("command.txt"),
-                format!("{}\n", attempt.command.as_ref().unwrap_or(&evidence.reproduce)),
-            )?;
-            evidence.saved = Some(folder.display().to_string());
+            let command = (
+                String::from("command.txt"),
+                format!("{}\n", attempt.command.as_ref().unwrap_or(&evidence.reproduce)).into_bytes(),
+            );
+            let save_others = |()| {
+                attempt
+                    .files
+                    .iter()
+                    .chain([&command])
+                    .try_for_each(|(name, bytes)| save(&folder.join(name), bytes))
+            };
+            // The report matters more than the copy.
+            evidence.saved = Some(match save_case(&vector, &folder).and_then(save_others) {
+                Ok(()) => folder.display().to_string(),
+                Err(error) => format!("nowhere: {error}"),
+            });
         }
         Ok(Some(outcome))
     }

@@ -66,7 +66,7 @@ pub fn generate(flavour: Flavour, functions: usize, seed: u64) -> Model {
     let mut model = Model::default();
     for round in 0.. {
         let missing = functions - model.functions.len();
-        let bytes = seeded_bytes(seed ^ (round << 48), 256 + 512 * missing);
+        let bytes = seeded_bytes(seed ^ (round << 48), 256 + 1024 * missing);
         let mut generator =
             Generator { u: &mut Unstructured::new(&bytes), flavour, names: 8 * functions + 4, stale: false };
         let more = generator.profile(missing).expect("no draw fails, even without bytes");
@@ -92,14 +92,16 @@ impl Flavour {
     }
 
     pub(super) fn symbols(self, u: &mut Unstructured) -> Result<impl Iterator<Item = Text> + use<>> {
-        let numbers =
-            (0..u.int_in_range(1..=5)?).map(|_| u.int_in_range(0..=40)).collect::<Result<Vec<_>>>()?;
+        let numbers = (0..*u.choose(&[1, 2, 3, 5, 60])?)
+            .map(|_| u.int_in_range(0..=200))
+            .collect::<Result<Vec<_>>>()?;
         Ok(numbers.into_iter().map(move |number| Self { odd_names: false, ..self }.name(number)))
     }
 
     /// Different numbers give different names, some of them prefixes of others.
     fn name(self, number: usize) -> Text {
         let (shape, serial) = (number % 8, number / 8);
+        let allows_colons = !self.context_sensitive && !self.vtables;
         let name = match shape {
             0 => format!("f{serial}"),
             1 => format!("f{serial}_"),
@@ -107,11 +109,19 @@ impl Flavour {
             3 if self.unique_names => format!("_ZL1g{serial}.__uniq.1234"),
             3 => format!("g{serial}.llvm.77"),
             4 if self.odd_names => return Text([b"\xc3\xa9\xff", format!("{serial}").as_bytes()].concat()),
-            5 if self.odd_names && !self.context_sensitive && !self.vtables => {
+            5 if self.odd_names && allows_colons && serial % 2 == 0 => format!("-[View draw{serial}:]"),
+            5 if self.odd_names && allows_colons => {
                 format!("ns::f<unsigned int>{serial}()")
             }
             5 if self.odd_names => format!("operator new<{serial}>&\"%"),
-            6 if self.odd_names && serial % 8 == 0 => format!("L{}{serial}", "o".repeat(300)),
+            6 if self.odd_names && serial % 8 == 0 => {
+                format!("L{}{serial}", "o".repeat(if serial == 0 { 5000 } else { 300 }))
+            }
+            6 => [format!("f{serial}.part.0"), format!("f{serial}.cold"), format!("a.c;f{serial}")]
+                [serial % 3]
+                .clone(),
+            7 if serial % 2 == 0 => format!("_ZN3$LT$T$GT${serial}E"),
+            7 => format!("?f{serial}@@YAXXZ"),
             _ => format!("F{number}"),
         };
         Text(name.into())
@@ -167,7 +177,7 @@ impl Generator<'_, '_> {
         // Half of the contexts continue part of the one before, as they do in a call tree.
         let mut context = previous.map(|previous| previous.context.clone()).unwrap_or_default();
         context.truncate(self.u.int_in_range(0..=3)? * usize::from(one_in(self.u, 2)?));
-        for _ in 0..self.u.int_in_range(0..=1)? {
+        for _ in 0..self.width(1, 20)? {
             context.push(self.site()?);
         }
         context.push(Frame { name, ..Frame::default() });
@@ -184,8 +194,10 @@ impl Generator<'_, '_> {
             body.attributes =
                 if flavour.pre_inlined || flavour.context_sensitive { identity as u32 & 5 } else { 0 };
         }
-        for _ in 0..self.u.int_in_range(0..=if is_top { 8 } else { 3 })? {
-            let line = self.line()?;
+        let lines = if is_top { self.width(8, 270)? } else { self.u.int_in_range(0..=3)? };
+        for number in 0..lines as u32 {
+            let mut line = self.line()?;
+            line.line = if lines > 8 { number } else { line.line };
             if flavour.vtables && one_in(self.u, 3)? {
                 body.vtables.extend(self.vtables(line.line, VIRTUAL_LINE)?);
                 body.lines.push(Line { discriminator: VIRTUAL_LINE, ..line });
@@ -213,7 +225,7 @@ impl Generator<'_, '_> {
     fn line(&mut self) -> Result<Line> {
         let ((line, discriminator), count) = (self.location()?, self.count()?);
         let mut calls: Vec<Call> = Vec::new();
-        for _ in 0..self.u.int_in_range(0..=7usize)?.saturating_sub(4) {
+        for _ in 0..self.width(7, 24)?.saturating_sub(4) {
             let call = Call { name: self.name()?, count: self.count()? };
             // In text, a target repeated on one line does not add up.
             if calls.iter().all(|earlier| earlier.name != call.name) {
@@ -227,6 +239,11 @@ impl Generator<'_, '_> {
         let vtable =
             |_| Ok(Vtable { site: Frame { line, discriminator, name: self.name()? }, count: self.count()? });
         (0..1 + line % 2).map(vtable).collect()
+    }
+
+    /// How many of something: up to `usual`, and now and then `wide`.
+    fn width(&mut self, usual: usize, wide: usize) -> Result<usize> {
+        if one_in(self.u, 128)? { Ok(wide) } else { self.u.int_in_range(0..=usual) }
     }
 
     fn site(&mut self) -> Result<Frame> {

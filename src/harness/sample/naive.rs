@@ -162,6 +162,21 @@ impl Model {
         hashed.tidied()
     }
 
+    /// Keeps the low `bits` of each discriminator inside a function. What then coincides is left repeated.
+    pub fn mask(&mut self, bits: u32) {
+        self.for_each_body(&mut |body| {
+            let sites = body
+                .inlinees
+                .iter_mut()
+                .map(|inlinee| &mut inlinee.site)
+                .chain(body.vtables.iter_mut().map(|vtable| &mut vtable.site));
+            let discriminators = sites
+                .map(|site| &mut site.discriminator)
+                .chain(body.lines.iter_mut().map(|line| &mut line.discriminator));
+            discriminators.for_each(|discriminator| *discriminator &= u32::MAX >> (32 - bits));
+        });
+    }
+
     /// The summary at `cutoffs`.
     pub fn summary(&self, cutoffs: &[u32]) -> Summary {
         let by_leaf = |function: &Function| Function {

@@ -13,7 +13,7 @@ use crate::Result;
 use crate::harness::property::seeded_bytes;
 use crate::harness::shrink::{Shrink, Sites};
 use crate::harness::vector::{Input, Operation, Value, Vector, Verdict};
-use crate::sample::{Format, WriteOptions};
+use crate::sample::{Format, Reader, WriteOptions};
 
 /// A profile, and how it is to be written.
 #[derive(Clone, Debug, PartialEq)]
@@ -55,20 +55,60 @@ pub struct Recipe {
     pub options: Vec<&'static str>,
     /// For a merge, symbols to add.
     pub symbols: Vec<String>,
+    /// For `show`, whether to ask for just one function.
+    pub shows_one: bool,
 }
 
+/// An operation, its format and options, and how many functions to draw.
+type LargeCase = (Operation, &'static str, &'static [&'static str], usize);
+
+/// One case in 25 is the next of these, so that every writer meets a large profile.
+const LARGE_CASES: [LargeCase; 8] = [
+    (Operation::Merge, "extbinary", &[], 12_000),
+    (Operation::Merge, "text", &[], 6000),
+    (Operation::Merge, "binary", &[], 6000),
+    (Operation::Merge, "extbinary", &["use-md5"], 3000),
+    (Operation::Merge, "extbinary", &["compress-all-sections"], 3000),
+    (Operation::Merge, "extbinary", &["split-layout"], 3000),
+    (Operation::Show, "text", &[], 3000),
+    (Operation::Decode, "text", &[], 3000),
+];
+
+const PASSES: [&str; 3] =
+    ["fs-discriminator-pass=Base", "fs-discriminator-pass=Pass1", "fs-discriminator-pass=Pass3"];
+
 impl Recipe {
-    /// One of the candidates for case `number` of `seed`. One case in fifty has thousands of functions.
+    /// One of the candidates for case `number` of `seed`.
     pub fn generate(seed: u64, number: u64, candidate: u64) -> Self {
         let mixed = [number, candidate]
             .into_iter()
             .fold(seed, |state, next| fastrand::Rng::with_seed(state).u64(..) ^ next);
-        let (functions, bytes) = if number % 50 == 49 { (2500, 2 << 20) } else { (12, 32 << 10) };
-        Self::draw(&mut Unstructured::new(&seeded_bytes(mixed, bytes)), functions)
-            .expect("no draw fails, even without bytes")
+        let large =
+            (number % 25 == 24).then(|| LARGE_CASES[(number / 25 + candidate) as usize % LARGE_CASES.len()]);
+        let bytes = seeded_bytes(mixed, large.map_or(256 << 10, |(.., functions)| 1024 * functions));
+        let u = &mut Unstructured::new(&bytes);
+        let recipe = if let Some(large) = large { Self::draw_large(u, large) } else { Self::draw(u) };
+        recipe.expect("no draw fails, even without bytes")
     }
 
-    fn draw(u: &mut Unstructured, most_functions: usize) -> arbitrary::Result<Self> {
+    fn draw_large(
+        u: &mut Unstructured,
+        (operation, format, options, functions): LargeCase,
+    ) -> arbitrary::Result<Self> {
+        let flavour = Flavour::default();
+        let input =
+            Encoded { options: input_options(u, flavour, false)?, model: flavour.profile(u, functions)? };
+        Ok(Self {
+            operation,
+            inputs: vec![(input, NonZeroU64::MIN)],
+            format,
+            options: options.into(),
+            symbols: Vec::new(),
+            shows_one: false,
+        })
+    }
+
+    fn draw(u: &mut Unstructured) -> arbitrary::Result<Self> {
         let operation = *u.choose(&[
             Operation::Decode,
             Operation::Show,
@@ -85,13 +125,24 @@ impl Recipe {
         let is_ext = is_merge && format == "extbinary";
         let (md5_inputs, md5_output) = ((is_ext || !is_merge) && one_in(u, 6)?, is_ext && one_in(u, 3)?);
         flavour.unique_names &= !(md5_inputs || md5_output);
+        let (inputs, shows_one) =
+            (draw_inputs(u, flavour, is_merge, md5_inputs)?, operation == Operation::Show && one_in(u, 3)?);
 
+        // LLVM marks only text and raw inputs as FS, and masks neither metadata nor vtables well.
+        let reads_with_options = operation != Operation::Decode;
+        let marks_fs = reads_with_options
+            && inputs.iter().all(|(input, _)| input.options.format != Format::ExtBinary)
+            && one_in(u, 3)?;
+        let can_mask =
+            !(flavour.probe_based || flavour.pre_inlined || flavour.vtables || flavour.huge_counts);
         let candidates = [
             (md5_output, "use-md5"),
             (is_ext && one_in(u, 3)?, "compress-all-sections"),
             (is_ext && one_in(u, 4)?, "gen-partial-profile"),
             (is_ext && one_in(u, 6)?, "drop-profile-symbol-list"),
             (is_merge && format != "binary" && !flavour.context_sensitive && one_in(u, 4)?, "split-layout"),
+            (marks_fs, "profile-isfs"),
+            (reads_with_options && can_mask && (marks_fs || flavour.fs_discriminators), *u.choose(&PASSES)?),
         ];
         let options =
             candidates.into_iter().filter_map(|(wanted, option)| wanted.then_some(option)).collect();
@@ -100,25 +151,7 @@ impl Recipe {
         } else {
             Vec::new()
         };
-
-        let mut inputs = Vec::new();
-        for _ in 0..if is_merge { *u.choose(&[1, 1, 1, 2, 2, 3, 5])? } else { 1 } {
-            let (functions, stale) =
-                (u.int_in_range(1..=most_functions)?, !flavour.context_sensitive && one_in(u, 4)?);
-            let weight = if is_merge {
-                *u.choose(&[1, 1, 1, 1, 2, 3, 1000, if flavour.huge_counts { 1 << 33 } else { 7 }])?
-            } else {
-                1
-            };
-            let options = input_options(u, flavour, md5_inputs)?;
-            let mut model = flavour.build(u, functions, stale)?;
-            if options.format == Format::ExtBinary && one_in(u, 4)? {
-                model.symbols = flavour.symbols(u)?.collect();
-            }
-            let model = if md5_inputs { model.hashed() } else { model };
-            inputs.push((Encoded { model, options }, NonZeroU64::new(weight).unwrap_or(NonZeroU64::MIN)));
-        }
-        Ok(Self { operation, inputs, format, options, symbols })
+        Ok(Self { operation, inputs, format, options, symbols, shows_one })
     }
 
     /// The vector. Its expectation is the naive model's sum, in the library's bytes if it is written.
@@ -140,11 +173,22 @@ impl Recipe {
         let options: Vec<String> = options.into_iter().map(String::from).collect();
 
         let settings = Settings::parse(Some(self.format), &options)?;
+        sum.flags.extend(settings.read.assume_fs.then(|| "fs".into()));
+        if sum.has("fs") {
+            sum.mask(settings.read.discriminator_pass as u32);
+        }
+        let last_name =
+            sum.functions.last().and_then(|function| String::from_utf8(function.leaf().0.clone()).ok());
+        let names: Vec<String> = last_name.into_iter().filter(|_| self.shows_one).collect();
         let (mut profile, mut bytes) = (sum.to_profile()?, Vec::new());
         settings.finish(&mut profile, &self.symbols);
         match self.operation {
             Operation::Merge => bytes = profile.to_bytes(&settings.write)?,
-            Operation::Show => profile.dump(&mut bytes)?,
+            Operation::Show if names.is_empty() => profile.dump(&mut bytes)?,
+            Operation::Show => {
+                _ = Reader::open(&profile.to_bytes(&WriteOptions::new(Format::Text))?)?
+                    .dump_function(names[0].as_bytes(), &mut bytes)?
+            }
             Operation::Decode | Operation::Lookup => {}
         }
         let input = |(input, weight): &(Encoded, _)| Ok(Input { bytes: input.to_bytes()?, weight: *weight });
@@ -160,7 +204,7 @@ impl Recipe {
             format: is_merge.then(|| self.format.into()),
             options,
             symbols: self.symbols.clone(),
-            names: Vec::new(),
+            names,
             suffixes: None,
             inputs: self.inputs.iter().map(input).collect::<Result<_>>()?,
             expect: Some(if self.operation == Operation::Decode {
@@ -203,6 +247,35 @@ impl Recipe {
             .into_iter()
             .collect()
     }
+}
+
+fn draw_inputs(
+    u: &mut Unstructured,
+    flavour: Flavour,
+    is_merge: bool,
+    md5: bool,
+) -> arbitrary::Result<Vec<(Encoded, NonZeroU64)>> {
+    let mut inputs: Vec<(Encoded, NonZeroU64)> = Vec::new();
+    let count = if is_merge { *u.choose(&[1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 5, 9, 17, 70])? } else { 1 };
+    let (is_weighted, huge_weight) = (is_merge && one_in(u, 2)?, *u.choose(&[1 << 33, u64::MAX])?);
+    for _ in 0..count {
+        let weight = *u.choose(&[1, 1, 2, 3, 1000, if flavour.huge_counts { huge_weight } else { 7 }])?;
+        let weight = NonZeroU64::new(weight).filter(|_| is_weighted).unwrap_or(NonZeroU64::MIN);
+        if let Some((again, _)) = inputs.last().filter(|_| one_in(u, 8).unwrap_or(false)) {
+            inputs.push((again.clone(), weight));
+            continue;
+        }
+        let (functions, stale) = (
+            u.int_in_range(1..=if count > 9 { 3 } else { 12 })?,
+            !flavour.context_sensitive && one_in(u, 4)?,
+        );
+        let (options, mut model) = (input_options(u, flavour, md5)?, flavour.build(u, functions, stale)?);
+        if options.format == Format::ExtBinary && one_in(u, 4)? {
+            model.symbols = flavour.symbols(u)?.collect();
+        }
+        inputs.push((Encoded { model: if md5 { model.hashed() } else { model }, options }, weight));
+    }
+    Ok(inputs)
 }
 
 /// A format that holds all of a profile of `flavour` without `# profseal:` lines.
