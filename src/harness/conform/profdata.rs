@@ -129,7 +129,9 @@ struct Spelling {
 
 impl Spelling {
     fn of(vector: &Vector) -> Self {
-        let one_in_four = |place: u32| (Guid::of(&vector.id).0 >> (2 * place)).is_multiple_of(4);
+        // A vector or a large case may be the only test of its point, so it keeps the plain spelling.
+        let varies = vector.rules.is_empty() && vector.inputs[0].bytes.len() < 64 << 10;
+        let one_in_four = |place: u32| varies && (Guid::of(&vector.id).0 >> (2 * place)).is_multiple_of(4);
         Self {
             dashes: if one_in_four(0) { "-" } else { "--" },
             uses_defaults: one_in_four(1),
