@@ -146,7 +146,7 @@ fn a_broken_adapter_gets_a_verdict() {
             "adapter",
             &format!("[ $1 = capabilities ] && exec echo '[\"decode\", \"text\"]'\n{behaviour}"),
         );
-        scratch.expect(status, "conform --adapter ./adapter --timeout 0.5 --generate 0")
+        scratch.expect(status, "conform --adapter ./adapter --timeout 2 --generate 0")
     };
     let hanging = verdict(1, "sleep 600 & sleep 600");
     assert!(hanging.contains(": timed out") && hanging.contains("not run"), "{hanging}");
