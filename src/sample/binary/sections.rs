@@ -256,7 +256,12 @@ impl fmt::Display for SectionTable {
                 section.flag_names().join(",")
             )?;
         }
-        writeln!(f, "Header Size: {}", self.header_size)?;
+        // LLVM takes the first section in the table to be the first in the file.
+        writeln!(
+            f,
+            "Header Size: {}",
+            self.sections.first().map_or(self.header_size as u64, |first| first.offset)
+        )?;
         writeln!(f, "Total Sections Size: {}", self.filled().map(|section| section.size).sum::<u64>())?;
         writeln!(f, "File Size: {}", self.file_size)
     }
