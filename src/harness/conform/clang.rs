@@ -18,7 +18,6 @@ const MOST_FUNCTIONS: usize = 50;
 /// clang, or a compiler that takes its arguments.
 pub struct Clang {
     tool: Tool,
-    version: Option<String>,
 }
 
 /// A function of the test module, with one instruction at a line that the profile has samples for.
@@ -46,13 +45,12 @@ impl Probe {
 impl Clang {
     /// Finds out what `program` is. Each case may take `timeout`.
     pub fn new(program: &Path, timeout: Duration) -> Result<Self> {
-        let tool = Tool::new(program, timeout)?;
-        Ok(Self { version: tool.version("clang")?, tool })
+        Ok(Self { tool: Tool::new(program, timeout)? })
     }
 
     /// The name of its list of known deviations, such as `clang-22`.
     pub fn release(&self) -> Option<String> {
-        Some(format!("clang-{}", self.version.as_ref()?.split('.').next()?))
+        Some(format!("clang-{}", self.tool.major_version("clang")?))
     }
 
     /// A module that defines functions of `profile` in such a way that a compiler applies their samples.
@@ -128,9 +126,7 @@ fn describe(
 
 impl Implementation for Clang {
     fn name(&self) -> String {
-        self.version
-            .as_ref()
-            .map_or(self.tool.given.clone(), |version| format!("{} (clang {version})", self.tool.given))
+        self.tool.name("clang")
     }
 
     fn arguments(&self) -> Vec<String> {

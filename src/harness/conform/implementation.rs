@@ -116,19 +116,26 @@ pub(super) fn selection(option: &str, given: &str, timeout: Duration) -> Vec<Str
 /// A program that runs in a folder of its own for each case.
 pub(super) struct Tool {
     /// As the user gave it.
-    pub given: String,
+    given: String,
     program: PathBuf,
     timeout: Duration,
+    /// What it prints for `--version`.
+    pub banner: String,
 }
 
 impl Tool {
     pub fn new(program: &Path, timeout: Duration) -> Result<Self> {
+        let given = program.display().to_string();
         let is_on_path = program.components().count() == 1;
-        Ok(Self {
-            given: program.display().to_string(),
-            program: if is_on_path { program.into() } else { path::absolute(program)? },
-            timeout,
-        })
+        let program = if is_on_path { program.into() } else { path::absolute(program)? };
+        let finished = process::run(Command::new(&program).arg("--version"), &[], timeout)?;
+        if matches!(finished.ending, Ending::TimedOut) {
+            return Err(Diagnostic::new(
+                Code::TimedOut,
+                format!("`{given} --version` {}", finished.describe()),
+            ));
+        }
+        Ok(Self { given, program, timeout, banner: String::from_utf8_lossy(&finished.stdout).into_owned() })
     }
 
     /// The arguments of `profseal conform` that select it with `option`.
@@ -136,23 +143,20 @@ impl Tool {
         selection(option, &self.given, self.timeout)
     }
 
-    /// What the program prints when asked about itself.
-    pub fn ask(&self, arguments: &[&str]) -> Result<String> {
-        let finished = process::run(Command::new(&self.program).args(arguments), &[], self.timeout)?;
-        if matches!(finished.ending, Ending::TimedOut) {
-            return Err(Diagnostic::new(
-                Code::TimedOut,
-                format!("`{} {}` {}", self.given, arguments.join(" "), finished.describe()),
-            ));
-        }
-        Ok(String::from_utf8_lossy(&finished.stdout).into_owned())
+    /// The `22.1.8` of `LLVM version 22.1.8`, if the banner says that of `product`.
+    fn version(&self, product: &str) -> Option<&str> {
+        self.banner.split_once(&format!("{product} version "))?.1.split_whitespace().next()
     }
 
-    /// The `22.1.8` of `LLVM version 22.1.8`, if `--version` says that of `product`.
-    pub fn version(&self, product: &str) -> Result<Option<String>> {
-        let banner = self.ask(&["--version"])?;
-        let rest = banner.split_once(&format!("{product} version ")).map(|(_, rest)| rest);
-        Ok(rest.and_then(|rest| rest.split_whitespace().next()).map(String::from))
+    /// The major version of `product`.
+    pub fn major_version(&self, product: &str) -> Option<&str> {
+        self.version(product)?.split('.').next()
+    }
+
+    /// The program, and which version of `product` it is.
+    pub fn name(&self, product: &str) -> String {
+        self.version(product)
+            .map_or(self.given.clone(), |version| format!("{} ({product} {version})", self.given))
     }
 
     /// Runs the program in `folder`. Returns how it went, and the command.

@@ -16,7 +16,6 @@ const OUTPUT: &str = "output";
 /// llvm-profdata, or anything that takes its arguments.
 pub struct Profdata {
     tool: Tool,
-    version: Option<String>,
     /// It is profseal, which must be told to lose data and which refuses with exit status 2 or 3.
     is_profseal: bool,
 }
@@ -25,24 +24,18 @@ impl Profdata {
     /// Finds out what `program` is. Each case may take `timeout`.
     pub fn new(program: &Path, timeout: Duration) -> Result<Self> {
         let tool = Tool::new(program, timeout)?;
-        Ok(Self {
-            version: tool.version("LLVM")?,
-            is_profseal: tool.ask(&["--version"])?.starts_with("profseal "),
-            tool,
-        })
+        Ok(Self { is_profseal: tool.banner.starts_with("profseal "), tool })
     }
 
     /// The name of its list of known deviations, such as `llvm-profdata-22`.
     pub fn release(&self) -> Option<String> {
-        Some(format!("llvm-profdata-{}", self.version.as_ref()?.split('.').next()?))
+        Some(format!("llvm-profdata-{}", self.tool.major_version("LLVM")?))
     }
 }
 
 impl Implementation for Profdata {
     fn name(&self) -> String {
-        self.version
-            .as_ref()
-            .map_or(self.tool.given.clone(), |version| format!("{} (LLVM {version})", self.tool.given))
+        self.tool.name("LLVM")
     }
 
     fn arguments(&self) -> Vec<String> {
