@@ -7,25 +7,37 @@
 //!
 //! The library never prints or exits. Every failure is a [`Diagnostic`] with a stable [`Code`].
 
-#![cfg(feature = "sample")]
+// The subsystems share the small modules, and none uses all of each.
+#![cfg_attr(not(feature = "harness"), allow(dead_code))]
 
 mod cache;
+#[cfg(feature = "sample")]
 mod chains;
 mod cursor;
 mod diagnostic;
 #[cfg(feature = "harness")]
 pub mod harness;
 mod input;
+#[cfg(feature = "sample")]
 pub mod inspect;
 mod leb128;
 pub mod limits;
 mod output;
 mod parallel;
+#[cfg(feature = "plan")]
+pub mod plan;
+#[cfg(feature = "propeller")]
+pub mod propeller;
+#[cfg(feature = "sample")]
 pub mod sample;
 mod signature;
+#[cfg(feature = "sample")]
 mod stream;
+#[cfg(feature = "sample")]
 mod table;
+#[cfg(feature = "sample")]
 mod zeroed;
+#[cfg(feature = "sample")]
 mod zlib;
 
 pub use diagnostic::{Code, Diagnostic, Finding, Place, Result, Severity};

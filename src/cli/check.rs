@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use profseal::inspect::{self, Report};
+use profseal::inspect::{self, Description, Report};
 use profseal::{Code, Finding, Place, Result};
 use serde_json::{Value, json};
 
@@ -18,17 +18,31 @@ pub struct Check {
     /// Files of any kind
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
+    /// Also say how much of each profile applies to this program
+    #[arg(long, value_name = "ELF")]
+    binary: Option<PathBuf>,
+    /// Fail if less of a profile than this applies to the binary
+    #[arg(long, value_name = "PERCENT", requires = "binary", value_parser = parse_percent)]
+    min_match: Option<f64>,
     /// Print a JSON array with an object for each file
     #[arg(long)]
     json: bool,
 }
 
+fn parse_percent(text: &str) -> Result<f64, &'static str> {
+    let percent = text.trim_end_matches('%').parse().ok();
+    percent.filter(|percent| (0.0..=100.0).contains(percent)).ok_or("expected a number from 0 to 100")
+}
+
 impl Check {
     pub fn run(self) -> Result<Status> {
         let (mut status, mut objects) = (Status::Yes, Vec::new());
+        let binary = self.binary.as_deref().map(streams::open).transpose()?;
+        let mut options = inspect::Options::default();
+        (options.binary, options.min_match) = (binary.as_deref(), self.min_match);
         for path in &self.files {
             let report = match streams::open(path) {
-                Ok(input) => inspect::check(&input),
+                Ok(input) => inspect::check_with(&input, &options),
                 Err(unreadable) => Report { description: None, findings: vec![unreadable.error()] },
             };
             status = status.max(match report.findings.first().map(|finding| finding.diagnostic.code()) {
@@ -74,15 +88,18 @@ fn to_json(path: &Path, report: &Report) -> Value {
             "place": place,
         })
     });
-    let profile = report.description.as_ref().map(|description| {
-        json!({
+    let profile = report.description.as_ref().map(|description| match description {
+        Description::Sample(description) => json!({
             "format": description.format.to_string(),
             "version": description.version.map(|version| version as u8),
             "flags": description.traits.names().collect::<Vec<_>>(),
             "functions": description.functions,
             "samples": description.samples.to_string(),
             "symbols": description.symbols,
-        })
+        }),
+        Description::Propeller(description) => json!(description),
+        Description::Plan(description) => json!(description),
+        other => json!({ "format": other.to_string() }),
     });
     json!({ "file": path.to_string_lossy(), "ok": report.passed(), "profile": profile, "findings": findings.collect::<Vec<_>>() })
 }

@@ -8,6 +8,8 @@ mod inputs;
 mod llvm_style;
 mod lookup;
 mod merge;
+mod plan;
+mod propeller;
 mod show;
 mod streams;
 
@@ -34,6 +36,10 @@ enum Command {
     Merge(merge::Merge),
     Show(show::Show),
     Lookup(lookup::Lookup),
+    #[command(subcommand)]
+    Propeller(propeller::Propeller),
+    #[command(subcommand)]
+    Plan(plan::Plan),
     Conform(conform::Conform),
     #[command(subcommand)]
     Corpus(corpus::Corpus),
@@ -66,7 +72,7 @@ pub fn main() -> ExitCode {
     let arguments =
         Arguments::from_arg_matches(&definition.get_matches_from(words)).unwrap_or_else(|error| error.exit());
     let status = run(arguments.command).unwrap_or_else(|error| {
-        let status = if matches!(error.code(), Code::Limit | Code::TimedOut) {
+        let status = if matches!(error.code(), Code::Limit | Code::TimedOut | Code::OutOfBudget) {
             Status::PastLimit
         } else {
             Status::Unable
@@ -98,8 +104,8 @@ fn start_threads(wanted: Option<usize>) -> Result<()> {
 
 fn run(command: Command) -> Result<Status> {
     match &command {
-        // It is over before a thread would have started.
-        Command::Lookup(_) => {}
+        // These are over before a thread would have started, or use only one.
+        Command::Lookup(_) | Command::Plan(_) => {}
         Command::Merge(merge) => start_threads(merge.num_threads)?,
         _ => start_threads(None)?,
     }
@@ -115,6 +121,8 @@ fn run(command: Command) -> Result<Status> {
         Command::Merge(command) => command.run(),
         Command::Show(command) => command.run(),
         Command::Lookup(command) => command.run(),
+        Command::Propeller(command) => command.run(),
+        Command::Plan(command) => command.run(),
         Command::Conform(command) => command.run(),
         Command::Corpus(command) => command.run(),
         Command::Gate(command) => command.run(),

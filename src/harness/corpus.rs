@@ -1,6 +1,6 @@
 //! Inputs that once broke something or were built to.
 //!
-//! A case is one file, whose path says everything: `sample/VERDICT/REASON.prof` is a profile on which
+//! A case is one file, whose path says everything: `AREA/VERDICT/REASON.EXTENSION` is a file on which
 //! `check` gives `ok` or that error code, and `fuzz/PROPERTY/REASON.bin` is bytes on which that property holds.
 
 use std::ffi::OsString;
@@ -10,8 +10,9 @@ use std::time::Duration;
 
 use bstr::ByteSlice;
 
+use super::area::Area;
 use super::process::{self, Finished};
-use super::property::Property;
+use super::property::{Property, catching};
 use super::sample::{Encoded, Model};
 use super::shrink::shrink;
 use super::tree::{Files, save};
@@ -40,9 +41,12 @@ impl Expectation {
         })
     }
 
-    fn path(self, name: &str) -> String {
+    fn path(self, name: &str, bytes: &[u8]) -> String {
+        let area = Area::of_file(bytes);
         match self {
-            Self::Check(code) => format!("sample/{}/{name}.prof", code.map_or("ok", Code::name)),
+            Self::Check(code) => {
+                format!("{}/{}/{name}.{}", area.name, code.map_or("ok", Code::name), area.extension)
+            }
             Self::Holds(property) => format!("fuzz/{}/{name}.bin", property.name),
         }
     }
@@ -70,8 +74,7 @@ impl Expectation {
     }
 
     fn file_laws(bytes: &[u8]) -> Result<(), String> {
-        Property::named("sample_text")
-            .map_or(Err("no property of files".into()), |property| property.check_catching(bytes).map(drop))
+        catching(Area::of_file(bytes).check_file, bytes).map(drop)
     }
 
     /// Whether `bytes` break a law. Unlike a wrong verdict, that stays meaningful as they shrink.
@@ -131,7 +134,7 @@ pub fn add(folder: &Path, mut bytes: Vec<u8>, expectation: Expectation, reason: 
     if twin(&bytes).is_none() && expectation.breaks_law(&bytes) {
         bytes = shrink(bytes, |candidate| expectation.breaks_law(candidate));
     }
-    let path = expectation.path(&name);
+    let path = expectation.path(&name, &bytes);
     if let Some(twin) = twin(&bytes) {
         return refuse(format!("the corpus already has these bytes, as {twin}"));
     }

@@ -9,11 +9,12 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
+use super::area::Area;
 use super::conform::{self, BuiltIn, Deviations, Plan};
+use super::corpus;
 use super::render::{difference, render};
 use super::tree::{Files, save};
 use super::vector::{self, Value, Vector};
-use super::{corpus, sample};
 use crate::{Code, Diagnostic, Result};
 
 const MANIFEST: &str = "seals/MANIFEST";
@@ -76,8 +77,11 @@ impl Checkout {
         let conformance = Files::read(&root.join("conformance"))
             .map_err(|error| error.with_help("run the gate in a checkout, or name one with --root"))?;
         let vectors = vector::load(&conformance)?;
-        let mut seals = sample::seals(&conformance)?;
-        seals.push(vector_list(&vectors));
+        let mut seals = Vec::new();
+        for area in Area::ALL {
+            seals.extend((area.seals)(&conformance)?);
+            seals.push(vector_list(area, &vectors));
+        }
         let deviations = Deviations::of_releases(&conformance)?;
         deviations.check_names(&vectors)?;
         seals.push(Seal { id: "deviations".into(), content: deviations.to_string(), is_frozen: false });
@@ -147,12 +151,13 @@ impl Checkout {
 }
 
 /// Pins which vectors there are and what each demands, so that none is dropped or weakened unnoticed.
-fn vector_list(vectors: &[Vector]) -> Seal {
+fn vector_list(area: &Area, vectors: &[Vector]) -> Seal {
     let line = |vector: &Vector| {
         let Vector { operation, verdict, error, format, options, symbols, names, suffixes, tags, .. } =
             vector;
         let demand = format!(
-            "{operation:?} {verdict:?} {error:?} {format:?} {options:?} {symbols:?} {names:?} {suffixes:?} {tags:?}"
+            "{operation:?} {verdict:?} {error:?} {format:?} {options:?} {symbols:?} {names:?} {suffixes:?} {tags:?} {:?}",
+            vector.arguments
         );
         let inputs =
             vector.inputs.iter().map(|input| format!("{} {}", input.weight, hex::encode(&input.bytes)));
@@ -163,8 +168,14 @@ fn vector_list(vectors: &[Vector]) -> Seal {
         format!("{} {}\n", vector.id, &digest([demand].into_iter().chain(inputs).chain(expected))[..16])
     };
     Seal {
-        id: "vectors".into(),
-        content: vectors.iter().map(line).collect::<BTreeSet<_>>().into_iter().collect(),
+        id: format!("{}/vectors", area.name),
+        content: vectors
+            .iter()
+            .filter(|vector| vector.area() == area.name)
+            .map(line)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect(),
         is_frozen: false,
     }
 }

@@ -8,12 +8,15 @@
 //! | [`corpus`] | Inputs that once broke something or were built to |
 //! | [`shrink`] | Reduces a failing case by its structure |
 //! | [`gate`] | The release gate and its seals |
-//! | [`sample`] | Everything that the above need to know about sample profiles |
+//! | [`sample`], [`propeller`], [`plan`] | Everything that the above need to know about each subsystem |
 
+mod area;
 pub mod conform;
 pub mod corpus;
 pub mod gate;
+pub mod plan;
 mod process;
+pub mod propeller;
 pub mod property;
 mod render;
 pub mod sample;

@@ -7,7 +7,7 @@ use std::fmt::Debug;
 
 use arbitrary::{Arbitrary, Unstructured};
 
-use super::sample;
+use super::area::Area;
 
 /// How far a case got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +39,7 @@ pub struct Property {
 impl Property {
     /// Every property.
     pub fn all() -> impl Iterator<Item = Self> {
-        sample::PROPERTIES.iter().copied()
+        Area::ALL.iter().flat_map(|area| area.properties).copied()
     }
 
     /// The property called `name`.
@@ -49,8 +49,12 @@ impl Property {
 
     /// [`check`](Self::check), with a panic counted as a broken law.
     pub fn check_catching(&self, bytes: &[u8]) -> Checked {
-        std::panic::catch_unwind(|| (self.check)(bytes)).unwrap_or_else(|_| Err("panicked".into()))
+        catching(self.check, bytes)
     }
+}
+
+pub(super) fn catching(check: fn(&[u8]) -> Checked, bytes: &[u8]) -> Checked {
+    std::panic::catch_unwind(|| check(bytes)).unwrap_or_else(|_| Err("panicked".into()))
 }
 
 /// The same `length` bytes for the same seed, on every machine.

@@ -6,6 +6,8 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use super::area::Area;
+use super::conform::Deviations;
 use super::sample::Model;
 use super::tree::{Files, parse_toml, save};
 use crate::{Code, Diagnostic, Result};
@@ -34,6 +36,8 @@ pub const TAGS: &[&str] = &[
     "index",
     "lenient",
     "strict",
+    "propeller",
+    "plan",
 ];
 
 /// One test case, which any implementation can be held to.
@@ -69,6 +73,9 @@ pub struct Vector {
     pub names: Vec<String>,
     /// Which suffixes a look-up drops.
     pub suffixes: Option<String>,
+    /// The command to `run`, and its arguments.
+    #[serde(default)]
+    pub arguments: Vec<String>,
     /// The files.
     #[serde(rename = "input")]
     pub inputs: Vec<Input>,
@@ -88,6 +95,8 @@ pub enum Operation {
     Show,
     /// Load a module's functions.
     Lookup,
+    /// Run one of the area's commands on the files.
+    Run,
 }
 
 /// Whether an operation must succeed.
@@ -170,6 +179,12 @@ impl Vector {
         self.id.split('/').next().unwrap_or_default()
     }
 
+    /// Does what it asks, with this crate's library.
+    pub fn perform(&self) -> Result<Value> {
+        let area = Area::named(self.area()).ok_or_else(|| Diagnostic::new(Code::Usage, "unknown area"))?;
+        (area.perform)(self)
+    }
+
     /// Whether it has this tag.
     pub fn has_tag(&self, tag: &str) -> bool {
         self.tags.iter().any(|own| own == tag)
@@ -195,6 +210,11 @@ impl Vector {
                 "has an id that is not made of letters, digits, dashes and slashes",
             ),
             (!self.tags.iter().all(|tag| TAGS.contains(&tag.as_str())), "has an unknown tag"),
+            (Area::named(self.area()).is_none(), "has an unknown area"),
+            (
+                (self.operation == Operation::Run) == self.arguments.is_empty(),
+                "needs `arguments` exactly if it is a run",
+            ),
             (self.inputs.is_empty(), "has no input"),
             (self.expect.is_some() == self.error.is_some(), "needs either `expect` or `error`"),
             (self.verdict == Verdict::Valid && self.expect.is_none(), "is valid, but expects nothing"),
@@ -210,7 +230,7 @@ impl Vector {
 }
 
 fn is_vector_file(path: &str) -> bool {
-    path.ends_with(".toml") && path != "deviations.toml"
+    path.ends_with(".toml") && !path.ends_with(Deviations::FILE)
 }
 
 /// Every vector in a `conformance` folder.

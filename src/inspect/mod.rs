@@ -10,10 +10,14 @@
 //! assert_eq!(report.findings[0].diagnostic.code(), Code::NoSamples);
 //! ```
 
+#[cfg(feature = "plan")]
+pub mod plan;
+#[cfg(feature = "propeller")]
+pub mod propeller;
+pub mod sample;
+
 use std::fmt;
 
-use crate::diagnostic::counted;
-use crate::sample::{self, Format, Traits, Version};
 use crate::{Finding, Severity, Source};
 
 /// What [`check`] found.
@@ -32,53 +36,81 @@ impl Report {
     }
 }
 
-/// What a sample profile is. It displays as one line.
+/// What a file is. It displays as one line.
 #[derive(Clone, Debug)]
-pub struct Description {
-    /// The encoding.
-    pub format: Format,
-    /// The version, for ExtBinary.
-    pub version: Option<Version>,
-    /// What holds for the whole profile.
-    pub traits: Traits,
-    /// The number of top-level functions, or of contexts.
-    pub functions: usize,
-    /// The sum of the line counts, as the summary has it.
-    pub samples: u64,
-    /// The length of the symbol list.
-    pub symbols: usize,
+#[non_exhaustive]
+pub enum Description {
+    /// A sample profile.
+    Sample(sample::Description),
+    /// A cluster profile.
+    #[cfg(feature = "propeller")]
+    Propeller(propeller::Description),
+    /// A target plan, or its weighted profile.
+    #[cfg(feature = "plan")]
+    Plan(plan::Description),
 }
 
 impl fmt::Display for Description {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.format)?;
-        if let Some(version) = self.version {
-            write!(f, " {version}")?;
+        match self {
+            Self::Sample(description) => description.fmt(f),
+            #[cfg(feature = "propeller")]
+            Self::Propeller(description) => description.fmt(f),
+            #[cfg(feature = "plan")]
+            Self::Plan(description) => description.fmt(f),
         }
-        self.traits.names().try_for_each(|name| write!(f, ", {name}"))?;
-        let unit = if self.traits.context_sensitive { "context" } else { "function" };
-        write!(f, "; {}, {}", counted(self.functions, unit), counted(self.samples, "sample"))?;
-        if self.symbols != 0 {
-            write!(f, ", {}", counted(self.symbols, "symbol"))?;
+    }
+}
+
+/// What else a file is held to.
+#[derive(Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct Options<'a> {
+    /// The ELF file that a profile is meant for.
+    pub binary: Option<&'a [u8]>,
+    /// The percentage of a profile's weight that must apply to `binary`.
+    pub min_match: Option<f64>,
+    /// The major version of the LLVM that is to read the file.
+    pub llvm: Option<u32>,
+}
+
+/// The subsystem that a file belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Sample,
+    #[cfg(feature = "propeller")]
+    Propeller,
+    #[cfg(feature = "plan")]
+    Plan,
+}
+
+impl Kind {
+    /// A text sample profile has no mark of its own, so it is whatever the others are not.
+    pub fn of(file: &[u8]) -> Self {
+        match file {
+            #[cfg(feature = "propeller")]
+            _ if propeller::recognizes(file) => Self::Propeller,
+            #[cfg(feature = "plan")]
+            _ if plan::recognizes(file) => Self::Plan,
+            _ => Self::Sample,
         }
-        Ok(())
     }
 }
 
 /// Reads all of a file, and reports damage and anything that the compiler would refuse or misread.
 pub fn check<'a>(source: impl Into<Source<'a>>) -> Report {
-    match sample::audit(source.into()) {
-        Ok(audit) => Report {
-            description: Some(Description {
-                format: audit.format,
-                version: audit.version,
-                traits: audit.profile.traits(),
-                functions: audit.profile.len(),
-                samples: audit.summary.total_count,
-                symbols: audit.profile.symbols().len(),
-            }),
-            findings: audit.findings,
-        },
-        Err(unreadable) => Report { description: None, findings: vec![unreadable.error()] },
-    }
+    check_with(source, &Options::default())
+}
+
+/// [`check`], for a given binary or compiler.
+pub fn check_with<'a>(source: impl Into<Source<'a>>, options: &Options) -> Report {
+    let source = source.into();
+    let report = match Kind::of(source.bytes) {
+        Kind::Sample => sample::check(source, options),
+        #[cfg(feature = "propeller")]
+        Kind::Propeller => propeller::check(source.bytes, options),
+        #[cfg(feature = "plan")]
+        Kind::Plan => plan::check(source.bytes, options),
+    };
+    report.unwrap_or_else(|unreadable| Report { description: None, findings: vec![unreadable.error()] })
 }

@@ -14,14 +14,22 @@ fn read(path: &str) -> String {
 /// The table from rule to vectors is generated from the vectors. `INSTA_UPDATE=always` rewrites it.
 #[test]
 fn each_rule_lists_the_vectors_that_cover_it() {
-    let (table, vectors) = (read("conformance/RULES.md"), vector::load(&Files::conformance()).unwrap());
+    let vectors = vector::load(&Files::conformance()).unwrap();
+    for vectors in vectors.chunk_by(|a, b| a.area() == b.area()) {
+        check_rules(vectors[0].area(), vectors);
+    }
+}
+
+fn check_rules(area: &str, vectors: &[vector::Vector]) {
+    let path = format!("conformance/{area}/RULES.md");
+    let table = read(&path);
     let mut rules = BTreeSet::new();
     let row = |line: &str| {
         let Some((rule, _)) = line.strip_prefix("| `").and_then(|row| row.split_once('`')) else {
             return format!("{line}\n");
         };
         let covering = vectors.iter().filter(|vector| vector.rules.iter().any(|own| own == rule));
-        let ids: Vec<&str> = covering.map(|vector| vector.id.trim_start_matches("sample/")).collect();
+        let ids: Vec<&str> = covering.map(|vector| &vector.id[area.len() + 1..]).collect();
         assert!(rules.insert(rule.to_owned()) && !ids.is_empty(), "{rule} stands twice or has no vector");
         format!("{} | {} |\n", line.trim_end_matches(" |").rsplit_once(" | ").unwrap().0, ids.join(", "))
     };
@@ -32,7 +40,7 @@ fn each_rule_lists_the_vectors_that_cover_it() {
             .all(|vector| !vector.rules.is_empty() && vector.rules.iter().all(|rule| rules.contains(rule)))
     );
     if std::env::var("INSTA_UPDATE").as_deref() == Ok("always") {
-        fs::write(format!("{}/conformance/RULES.md", env!("CARGO_MANIFEST_DIR")), expected).unwrap();
+        fs::write(format!("{}/{path}", env!("CARGO_MANIFEST_DIR")), expected).unwrap();
     } else {
         assert!(table == expected, "{}", profseal::harness::difference(&expected, &table));
     }
@@ -53,7 +61,7 @@ fn every_code_about_a_file_has_a_vector_or_a_corpus_case() {
     for code in Code::ALL.iter().filter(|code| !about_a_run.contains(code) && !only_warnings.contains(code)) {
         let has_vector = vectors.iter().any(|vector| vector.error.as_deref() == Some(code.name()));
         assert!(
-            has_vector || corpus.iter().any(|(path, _)| path.starts_with(&format!("sample/{code}/"))),
+            has_vector || corpus.iter().any(|(path, _)| path.split('/').nth(1) == Some(code.name())),
             "{code}"
         );
     }

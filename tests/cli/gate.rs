@@ -80,7 +80,7 @@ fn a_changed_list_of_vectors_fails_until_it_is_blessed() {
     assert!(
         scratch
             .expect(0, "gate --bless 'rename a vector'")
-            .starts_with("Move seals: rename a vector\n\n  vectors\n")
+            .starts_with("Move seals: rename a vector\n\n  sample/vectors\n")
     );
     scratch.expect(0, "gate");
 }

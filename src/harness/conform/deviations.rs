@@ -36,10 +36,15 @@ pub(super) struct Deviation {
 }
 
 impl Deviations {
-    /// The list in a `conformance` folder, for every release.
+    pub(in crate::harness) const FILE: &str = "deviations.toml";
+
+    /// The lists in a `conformance` folder, for every release.
     pub fn of_releases(conformance: &Files) -> Result<Self> {
-        const LIST: &str = "deviations.toml";
-        parse_toml(LIST, conformance.get(LIST).unwrap_or_default())
+        let mut entries = Vec::new();
+        for (path, list) in conformance.iter().filter(|(path, _)| path.ends_with(Self::FILE)) {
+            entries.extend(parse_toml::<Self>(path, list)?.entries);
+        }
+        Ok(Self { entries })
     }
 
     /// Reads a user's list.

@@ -5,7 +5,6 @@ use std::process::Command;
 use std::time::Duration;
 
 use crate::harness::process::{self, Ending, Finished};
-use crate::harness::sample;
 use crate::harness::vector::{Value, Vector};
 use crate::{Code, Diagnostic, Result};
 
@@ -95,7 +94,7 @@ impl Implementation for BuiltIn {
     }
 
     fn attempt(&self, vector: &Vector) -> Result<Attempt> {
-        Ok(Attempt::from(match std::panic::catch_unwind(|| sample::perform(vector)) {
+        Ok(Attempt::from(match std::panic::catch_unwind(|| vector.perform()) {
             Ok(Ok(value)) => Answer::Accepted(value),
             Ok(Err(error)) => {
                 Answer::Rejected { code: Some(error.code()), message: error.error().to_string() }

@@ -45,6 +45,7 @@ impl Implementation for Profdata {
     fn attempt(&self, vector: &Vector) -> Result<Attempt> {
         match vector.operation {
             Operation::Lookup => Ok(Answer::Unsupported("llvm-profdata has no look-up".into()).into()),
+            Operation::Run => Ok(Answer::Unsupported("llvm-profdata has no such command".into()).into()),
             Operation::Show => self.run(vector, None),
             Operation::Merge => self.run(vector, vector.format.as_deref()),
             // The tool shows what it read by writing it as text. What it must refuse, `show` must refuse too.

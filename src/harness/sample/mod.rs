@@ -18,5 +18,14 @@ pub use model::{Body, Call, Frame, Function, Inlinee, Line, Model, Text, Vtable}
 pub use operations::{Settings, merge_inputs, perform};
 pub use recipe::{Encoded, Recipe};
 
-pub(super) use properties::PROPERTIES;
-pub(super) use seals::seals;
+use super::area::Area;
+use super::property::Property;
+
+pub(super) const AREA: Area = Area {
+    name: "sample",
+    extension: "prof",
+    properties: properties::PROPERTIES,
+    check_file: |file| (Property::named("sample_text").ok_or("there is no property of files")?.check)(file),
+    perform,
+    seals: seals::seals,
+};

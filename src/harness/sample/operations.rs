@@ -95,6 +95,7 @@ pub fn perform(vector: &Vector) -> Result<Value> {
         Operation::Decode => Value::Profile(Model::from(&Profile::read_with(file, &settings.read)?)),
         Operation::Merge => Value::Bytes(merge_inputs(vector)?.to_bytes(&settings.write)?),
         Operation::Show => Value::Bytes(show(file, vector.names.first(), &settings)?),
+        Operation::Run => return Err(Diagnostic::new(Code::Usage, "sample vectors have no `run`")),
         Operation::Lookup => {
             let suffixes = match vector.suffixes.as_deref() {
                 None | Some("none") => Suffixes::None,

@@ -126,7 +126,10 @@ fn any_file(file: &[u8]) -> Checked {
     same(
         "the number of functions that `check` saw",
         &Some(profile.len()),
-        &report.description.map(|description| description.functions),
+        &match report.description {
+            Some(inspect::Description::Sample(sample)) => Some(sample.functions),
+            _ => None,
+        },
     )?;
     same("the profile with repeats added up", &model, &model.tidied())?;
     rewrites_unchanged(&profile)?;

@@ -189,7 +189,7 @@ impl Recipe {
                 _ = Reader::open(&profile.to_bytes(&WriteOptions::new(Format::Text))?)?
                     .dump_function(names[0].as_bytes(), &mut bytes)?
             }
-            Operation::Decode | Operation::Lookup => {}
+            Operation::Decode | Operation::Lookup | Operation::Run => {}
         }
         let input = |(input, weight): &(Encoded, _)| Ok(Input { bytes: input.to_bytes()?, weight: *weight });
         Ok(Vector {
@@ -207,6 +207,7 @@ impl Recipe {
             names,
             suffixes: None,
             inputs: self.inputs.iter().map(input).collect::<Result<_>>()?,
+            arguments: Vec::new(),
             expect: Some(if self.operation == Operation::Decode {
                 Value::Profile(sum)
             } else {

@@ -1,4 +1,4 @@
-//! Every bound on input. Past one, the answer is a quick refusal with [`Code::Limit`].
+//! The bounds on sample profiles.
 
 use crate::{Code, Diagnostic};
 

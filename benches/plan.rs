@@ -1,0 +1,3 @@
+//! The library's speed on target plans.
+
+fn main() {}

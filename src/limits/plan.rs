@@ -1,0 +1,1 @@
+//! The bounds on target plans.

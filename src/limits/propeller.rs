@@ -1,0 +1,1 @@
+//! The bounds on Propeller profiles and what they are made from.

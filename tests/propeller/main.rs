@@ -1,0 +1,1 @@
+//! Propeller profiles, end to end.
