@@ -15,6 +15,8 @@ mod cache;
 mod chains;
 mod cursor;
 mod diagnostic;
+#[cfg(feature = "elf")]
+mod elf;
 #[cfg(feature = "harness")]
 pub mod harness;
 mod input;
@@ -23,6 +25,8 @@ pub mod inspect;
 mod leb128;
 pub mod limits;
 mod output;
+#[cfg(feature = "elf")]
+mod pairing;
 mod parallel;
 #[cfg(feature = "plan")]
 pub mod plan;

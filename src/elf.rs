@@ -1,0 +1,38 @@
+//! The little that every subsystem needs of an ELF file.
+
+use object::{Object, ObjectSymbol, SectionIndex, SymbolKind};
+
+use crate::{Code, Diagnostic, Place, Result};
+
+/// A symbol that labels code.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CodeSymbol<'a> {
+    pub name: &'a [u8],
+    pub section: SectionIndex,
+    /// In a relocatable object, the offset in its section.
+    pub address: u64,
+}
+
+/// `object` names what is wrong, but not at which byte.
+pub(crate) fn malformed(error: object::Error) -> Diagnostic {
+    Diagnostic::new(Code::BadElf, format!("the binary is malformed: {error}"))
+        .at(Place::Binary { section: "ELF headers", offset: 0, inflated: false })
+        .with_help("it may be cut short; copy or link it again")
+}
+
+pub(crate) fn open(file: &[u8]) -> Result<object::File<'_>> {
+    if !file.starts_with(&object::elf::ELFMAG) {
+        return Err(Diagnostic::new(Code::WrongKind, "the binary is not an ELF file")
+            .with_help("pass the executable, shared object or object file, before stripping"));
+    }
+    object::File::parse(file).map_err(malformed)
+}
+
+/// The functions that `elf` defines, in the order of its symbol table. A stripped file has none.
+pub(crate) fn functions<'a>(elf: &object::File<'a>) -> Result<Vec<CodeSymbol<'a>>> {
+    let defined = elf.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
+    let function = |(section, symbol): (_, object::Symbol<'a, '_>)| {
+        Ok(CodeSymbol { name: symbol.name_bytes().map_err(malformed)?, section, address: symbol.address() })
+    };
+    defined.filter_map(|symbol| Some((symbol.section_index()?, symbol))).map(function).collect()
+}
