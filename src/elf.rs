@@ -1,7 +1,11 @@
 //! The little that every subsystem needs of an ELF file.
 
-use object::{Object, ObjectSymbol, SectionIndex, SymbolKind};
+use std::borrow::Cow;
 
+use addr2line::gimli::{DwarfSections, SectionId};
+use object::{Object, ObjectSection, ObjectSymbol, SectionIndex, SymbolKind};
+
+use crate::limits::InflationBudget;
 use crate::{Code, Diagnostic, Place, Result};
 
 /// A symbol that labels code.
@@ -35,4 +39,16 @@ pub(crate) fn functions<'a>(elf: &object::File<'a>) -> Result<Vec<CodeSymbol<'a>
         Ok(CodeSymbol { name: symbol.name_bytes().map_err(malformed)?, section, address: symbol.address() })
     };
     defined.filter_map(|symbol| Some((symbol.section_index()?, symbol))).map(function).collect()
+}
+
+/// The bytes of `section`, inflated if need be.
+pub(crate) fn contents<'a>(section: &object::Section<'a, '_>) -> Result<Cow<'a, [u8]>> {
+    let stored = section.compressed_data().map_err(malformed)?;
+    InflationBudget::new().charge(stored.data.len() as u64, stored.uncompressed_size)?;
+    stored.decompress().map_err(malformed)
+}
+
+/// The sections of debug information, each empty if `elf` lacks it.
+pub(crate) fn debug_sections<'a>(elf: &object::File<'a>) -> Result<DwarfSections<Cow<'a, [u8]>>> {
+    DwarfSections::load(|id: SectionId| elf.section_by_name(id.name()).map_or(Ok(Cow::default()), |it| contents(&it)))
 }
