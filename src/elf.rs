@@ -50,5 +50,7 @@ pub(crate) fn contents<'a>(section: &object::Section<'a, '_>) -> Result<Cow<'a, 
 
 /// The sections of debug information, each empty if `elf` lacks it.
 pub(crate) fn debug_sections<'a>(elf: &object::File<'a>) -> Result<DwarfSections<Cow<'a, [u8]>>> {
-    DwarfSections::load(|id: SectionId| elf.section_by_name(id.name()).map_or(Ok(Cow::default()), |it| contents(&it)))
+    DwarfSections::load(|id: SectionId| {
+        elf.section_by_name(id.name()).map_or(Ok(Cow::default()), |it| contents(&it))
+    })
 }

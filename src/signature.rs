@@ -2,7 +2,8 @@
 
 use crate::{Code, Diagnostic};
 
-const CONVERT_RECORDING: &str = "make a profile from it with llvm-profgen or create_llvm_prof";
+const CONVERT_RECORDING: &str =
+    "make a profile from it with llvm-profgen, create_llvm_prof or `profseal propeller generate`";
 const INSTRUMENTATION: &str = "use llvm-profdata on it, and pass the result with -fprofile-use";
 const DECOMPRESS: &str = "decompress it first";
 const SAVE_AS_UTF8: &str = "save it as UTF-8";
@@ -28,8 +29,8 @@ const SIGNATURES: &[(&[u8], &str, &str)] = &[
     (b"\xfe\xff", "UTF-16 text", SAVE_AS_UTF8),
 ];
 
-/// Says what `bytes` are, if they are a known kind of file that is no sample profile.
-pub(crate) fn foreign_file(bytes: &[u8]) -> Option<Diagnostic> {
+/// Says what `bytes` are, if they are a known kind of file and so not the `expected` one.
+pub(crate) fn foreign_file(bytes: &[u8], expected: &str) -> Option<Diagnostic> {
     // Front-end instrumentation text has no header, only this comment in its first record.
     let opening = &bytes[..bytes.len().min(4096)];
     let front_end = memchr::memmem::find(opening, b"\n# Func Hash:")
@@ -37,5 +38,5 @@ pub(crate) fn foreign_file(bytes: &[u8]) -> Option<Diagnostic> {
     let known =
         SIGNATURES.iter().find(|(magic, ..)| bytes.starts_with(magic)).map(|&(_, kind, help)| (kind, help));
     let (kind, help) = known.or(front_end)?;
-    Some(Diagnostic::new(Code::WrongKind, format!("this is {kind}, not a sample profile")).with_help(help))
+    Some(Diagnostic::new(Code::WrongKind, format!("this is {kind}, not {expected}")).with_help(help))
 }

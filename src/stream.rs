@@ -2,14 +2,55 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
+use std::ops::{Deref, DerefMut};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+/// A name is stored once and printed at each use, so one item's text can be far larger than memory.
+const MOST_BUFFERED: usize = 4 << 20;
+
+/// The text of one item so far.
+pub(crate) struct Sink<'a> {
+    bytes: Vec<u8>,
+    drain: &'a dyn Fn(&mut Vec<u8>),
+}
+
+impl Sink<'_> {
+    /// Appends to `bytes` all that `render` makes.
+    pub fn collect(bytes: &mut Vec<u8>, render: impl FnOnce(&mut Sink)) {
+        let mut sink = Sink { bytes: std::mem::take(bytes), drain: &|_| {} };
+        render(&mut sink);
+        *bytes = sink.bytes;
+    }
+
+    /// Passes the text on if there is much of it.
+    #[inline]
+    pub fn spill(&mut self) {
+        if self.bytes.len() > MOST_BUFFERED {
+            (self.drain)(&mut self.bytes);
+        }
+    }
+}
+
+impl Deref for Sink<'_> {
+    type Target = Vec<u8>;
+
+    fn deref(&self) -> &Vec<u8> {
+        &self.bytes
+    }
+}
+
+impl DerefMut for Sink<'_> {
+    fn deref_mut(&mut self) -> &mut Vec<u8> {
+        &mut self.bytes
+    }
+}
 
 /// Writes what `render` makes of each of `items`. `render` must not start parallel work.
 pub(crate) fn stream<T: Sync>(
     items: &[T],
     lanes: usize,
     out: &mut (dyn Write + Send),
-    render: impl Fn(&T, &mut Vec<u8>) + Sync,
+    render: impl Fn(&T, &mut Sink) + Sync,
 ) -> io::Result<()> {
     let state = State {
         taken: 0,
@@ -22,9 +63,10 @@ pub(crate) fn stream<T: Sync>(
     let queue = Queue { state: Mutex::new(state), freed: Condvar::new() };
     let work = || {
         let _on_panic = StopOthers(&queue);
-        while let Some((number, mut buffer)) = queue.take(items.len()) {
-            render(&items[number], &mut buffer);
-            queue.deliver(number, buffer);
+        while let Some((number, bytes)) = queue.take(items.len()) {
+            let mut sink = Sink { bytes, drain: &|part| queue.write_part(number, part) };
+            render(&items[number], &mut sink);
+            queue.deliver(number, sink.bytes);
         }
     };
     if lanes == 1 {
@@ -79,6 +121,19 @@ impl<'a> Queue<'a> {
         let mut state = waited.ok().filter(|state| !is_over(state))?;
         state.taken += 1;
         Some((state.taken - 1, state.free.pop()?))
+    }
+
+    /// Writes the start of an item once it is that item's turn, when no other thread has anything to write.
+    fn write_part(&self, number: usize, part: &mut Vec<u8>) {
+        let waited =
+            self.freed.wait_while(self.lock(), |state| state.written < number && state.error.is_none());
+        if let Ok(mut state) = waited
+            && state.error.is_none()
+        {
+            state.error = state.out.as_mut().and_then(|out| out.write_all(part).err());
+            self.freed.notify_all();
+        }
+        part.clear();
     }
 
     /// Hands in an item, and writes whatever is then next unless another thread is doing that.

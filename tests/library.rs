@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use md5::{Digest, Md5};
 use profseal::harness::sample::{Flavour, Layout, Model, generate};
 use profseal::sample::{
-    BodyBuilder, Builder, Format, Guid, Merger, ModuleOptions, Name, Profile, Reader, SectionKind,
+    BodyBuilder, Builder, Format, Grouping, Guid, Merger, ModuleOptions, Name, Profile, Reader, SectionKind,
     SectionTable, Traits, Version, WriteOptions,
 };
 use profseal::{Code, Place, inspect, limits};
@@ -17,6 +17,10 @@ const HASHED: WriteOptions = WriteOptions {
     compress: false,
     split_layout: false,
     always_write_vtables: false,
+    eytzinger_tables: false,
+    md5_symbols: false,
+    grouping: Grouping::ByFunction,
+    llvm: None,
     allow_loss: false,
 };
 

@@ -7,6 +7,7 @@ use profseal::inspect::{self, Description, Report};
 use profseal::{Code, Finding, Place, Result};
 use serde_json::{Value, json};
 
+use super::llvm_style::parse_release;
 use super::{Status, streams};
 
 /// Say whether profiles are sound, and whether the compiler will read them as they were meant
@@ -24,6 +25,9 @@ pub struct Check {
     /// Fail if less of a profile than this applies to the binary
     #[arg(long, value_name = "PERCENT", requires = "binary", value_parser = parse_percent)]
     min_match: Option<f64>,
+    /// Fail unless this release, such as llvm-19, loads each file whole
+    #[arg(long = "for", value_name = "llvm-N", value_parser = parse_release)]
+    release: Option<u32>,
     /// Print a JSON array with an object for each file
     #[arg(long)]
     json: bool,
@@ -39,14 +43,14 @@ impl Check {
         let (mut status, mut objects) = (Status::Yes, Vec::new());
         let binary = self.binary.as_deref().map(streams::open).transpose()?;
         let mut options = inspect::Options::default();
-        (options.binary, options.min_match) = (binary.as_deref(), self.min_match);
+        (options.binary, options.min_match, options.llvm) = (binary.as_deref(), self.min_match, self.release);
         for path in &self.files {
             let report = match streams::open(path) {
                 Ok(input) => inspect::check_with(&input, &options),
                 Err(unreadable) => Report { description: None, findings: vec![unreadable.error()] },
             };
             status = status.max(match report.findings.first().map(|finding| finding.diagnostic.code()) {
-                Some(Code::Io) => Status::Unable,
+                Some(Code::Io | Code::Usage) => Status::Unable,
                 Some(Code::Limit) => Status::PastLimit,
                 _ => Status::passed(report.passed()),
             });

@@ -1,10 +1,11 @@
-//! Lists that users keep in files: the inputs of a merge, symbols, and names to look up.
+//! Lists that users keep in files: the inputs of a merge, symbols, renames, and names to look up.
 
 use std::ffi::OsStr;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
+use profseal::sample::Renames;
 use profseal::{Code, Diagnostic, Output, Place, Result};
 use walkdir::WalkDir;
 
@@ -15,8 +16,8 @@ pub fn read_list(path: &Path) -> Result<Vec<(usize, Vec<u8>)>> {
     read_lines(path).map(|lines| lines.into_iter().filter(|(_, line)| !line.starts_with(b"#")).collect())
 }
 
-/// The lines of a list that are not blank, trimmed, each with its number.
-pub fn read_lines(path: &Path) -> Result<Vec<(usize, Vec<u8>)>> {
+/// A text file, without its byte-order mark.
+pub fn read_text(path: &Path) -> Result<Vec<u8>> {
     let input = streams::open(path)?;
     if let Some(nul) = input.find_byte(0) {
         let place = Place::Text { line: 1 + input[..nul].find_iter("\n").count(), column: 1 };
@@ -24,11 +25,33 @@ pub fn read_lines(path: &Path) -> Result<Vec<(usize, Vec<u8>)>> {
             Diagnostic::new(Code::WrongKind, "found a NUL byte, so this is binary or UTF-16 and not a list");
         return Err(error.at(place).in_file(path).with_help("save it as UTF-8, one entry to a line"));
     }
-    let text = input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&input);
+    Ok(input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&input).to_vec())
+}
+
+/// The lines of a list that are not blank, trimmed, each with its number.
+pub fn read_lines(path: &Path) -> Result<Vec<(usize, Vec<u8>)>> {
+    let text = read_text(path)?;
     let lines = (1..)
         .zip(text.lines())
         .flat_map(|(number, line)| line.split_str("\r").map(move |line| (number, line.trim_ascii())));
     Ok(lines.filter(|(_, line)| !line.is_empty()).map(|(number, line)| (number, line.to_vec())).collect())
+}
+
+/// Reads a list of `OLD NEW` lines.
+pub fn read_renames(path: &Path) -> Result<Renames> {
+    let lines = read_list(path)?;
+    let pairs = lines.iter().map(|(line, entry)| {
+        match entry.fields_with(|c| c.is_ascii_whitespace()).collect::<Vec<_>>()[..] {
+            [old, new] => Ok((old, new)),
+            ref words => {
+                let message = format!("expected two names, the old and the new, found {}", words.len());
+                Err(Diagnostic::new(Code::Usage, message)
+                    .at(Place::Text { line: *line, column: 1 })
+                    .in_file(path))
+            }
+        }
+    });
+    pairs.collect()
 }
 
 #[derive(Clone)]

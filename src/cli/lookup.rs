@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use clap::{ArgGroup, Args};
+use clap::{ArgGroup, Args, ValueEnum};
 use profseal::sample::{
-    Builder, Format, Function, Guid, ModuleOptions, Name, Reader, Suffixes, WriteOptions,
+    Builder, Format, Function, Guid, ModuleOptions, Name, Reader, Slice, Suffixes, WriteOptions,
 };
 use profseal::{Code, Diagnostic, Result};
 
@@ -19,11 +19,11 @@ const MISSES_SHOWN: usize = 5;
 
 /// Print some functions of a profile as text, reading no more of it than that takes
 ///
-/// From a context-sensitive profile this prints what the compiler would load: each context of the function, and the contexts below it. The exit status is 1 if a name is missing.
+/// From a context-sensitive profile this prints what the compiler would load: each context of the function, and the contexts below it. The exit status is 1 if a name is missing, except with -o, since most modules have functions without samples.
 #[derive(Args)]
 #[command(
     group = ArgGroup::new("wanted").required(true).multiple(true),
-    after_help = "Examples:\n  profseal lookup app.afdo main _Z5parsePKc\n  profseal lookup app.afdo --names module.txt --suffixes selected"
+    after_help = "Examples:\n  profseal lookup app.afdo main _Z5parsePKc\n  profseal lookup app.afdo --names module.txt -o module.afdo"
 )]
 pub struct Lookup {
     /// The profile
@@ -37,9 +37,12 @@ pub struct Lookup {
     /// A function's GUID, in decimal or as 0x...
     #[arg(long, value_parser = parse_guid, group = "wanted")]
     guid: Vec<Guid>,
-    /// Which suffixes to drop from each name first, as the compiler does
-    #[arg(long, value_enum, default_value_t = Suffixes::None)]
-    suffixes: Suffixes,
+    /// Which suffixes to drop from each name first, as the compiler does [default: none; with -o, each way]
+    #[arg(long, value_enum)]
+    suffixes: Option<Suffixes>,
+    /// Write a slice instead: a small profile that does for a module with these functions what the whole one does
+    #[arg(long, short, value_name = "SLICE")]
+    output: Option<PathBuf>,
     #[command(flatten)]
     reading: Reading,
 }
@@ -57,14 +60,21 @@ impl Lookup {
             .chain(self.guid.iter().map(|&guid| guid.into()))
             .collect();
 
-        if names.is_empty() {
+        if names.is_empty() && self.output.is_none() {
             return Err(Diagnostic::new(Code::Usage, "the list of names is empty").in_file(&self.names[0]));
         }
 
         let input = streams::open(&self.profile)?;
         let in_file = |error: Diagnostic| error.in_file(&self.profile);
-        let reader = Reader::open_with(&input, &self.reading.options()).map_err(in_file)?;
-        let stored = reader.stored_names(names.iter().copied(), self.suffixes);
+        let reader = Reader::open_with(&input, &self.reading.options()?).map_err(in_file)?;
+        if let Some(output) = &self.output {
+            // A list of names does not say which policy each function has.
+            let policies = self.suffixes.as_ref().map_or(Suffixes::value_variants(), std::slice::from_ref);
+            let slice = Slice::new(&reader, &names, policies).map_err(in_file)?;
+            streams::warn(streams::write_to(output, |out| slice.write(out))?);
+            return Ok(Status::Yes);
+        }
+        let stored = reader.stored_names(names.iter().copied(), self.suffixes.unwrap_or(Suffixes::None));
         let exactly = ModuleOptions { suffixes: Suffixes::None, skip_flat: false };
         let functions = reader.load_module(stored.iter().copied(), &exactly).map_err(in_file)?;
         print(&reader, &functions)?;

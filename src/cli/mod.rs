@@ -8,8 +8,10 @@ mod inputs;
 mod llvm_style;
 mod lookup;
 mod merge;
+mod overlap;
 mod plan;
 mod propeller;
+mod response;
 mod show;
 mod streams;
 
@@ -35,6 +37,7 @@ enum Command {
     Check(check::Check),
     Merge(merge::Merge),
     Show(show::Show),
+    Overlap(overlap::Overlap),
     Lookup(lookup::Lookup),
     #[command(subcommand)]
     Propeller(propeller::Propeller),
@@ -66,12 +69,15 @@ fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
     seconds.filter(|seconds| !seconds.is_zero()).ok_or("expected a number of seconds above 0")
 }
 
-pub fn main() -> ExitCode {
+fn parse_arguments() -> Result<Command> {
     let definition = Arguments::command();
-    let words = llvm_style::double_the_dashes(&definition, std::env::args_os().collect());
-    let arguments =
-        Arguments::from_arg_matches(&definition.get_matches_from(words)).unwrap_or_else(|error| error.exit());
-    let status = run(arguments.command).unwrap_or_else(|error| {
+    let words = llvm_style::double_the_dashes(&definition, response::expand(std::env::args_os())?);
+    let arguments = Arguments::from_arg_matches(&definition.get_matches_from(words));
+    Ok(arguments.unwrap_or_else(|error| error.exit()).command)
+}
+
+pub fn main() -> ExitCode {
+    let status = parse_arguments().and_then(run).unwrap_or_else(|error| {
         let status = if matches!(error.code(), Code::Limit | Code::TimedOut | Code::OutOfBudget) {
             Status::PastLimit
         } else {
@@ -120,6 +126,7 @@ fn run(command: Command) -> Result<Status> {
         Command::Check(command) => command.run(),
         Command::Merge(command) => command.run(),
         Command::Show(command) => command.run(),
+        Command::Overlap(command) => command.run(),
         Command::Lookup(command) => command.run(),
         Command::Propeller(command) => command.run(),
         Command::Plan(command) => command.run(),

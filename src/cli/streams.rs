@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use profseal::sample::{Profile, ReadOptions};
 use profseal::{Code, Diagnostic, Finding, Input, Output, Result};
 
 pub fn is_standard(path: &Path) -> bool {
@@ -11,6 +12,10 @@ pub fn is_standard(path: &Path) -> bool {
 
 pub fn open(path: &Path) -> Result<Input> {
     if is_standard(path) { Input::from_reader(io::stdin().lock()) } else { Input::open(path) }
+}
+
+pub fn read_profile(path: &Path, options: &ReadOptions) -> Result<Profile> {
+    Profile::read_with(&open(path)?, options).map_err(|error| error.in_file(path))
 }
 
 /// Lets `write` fill `path`, which keeps its old contents if that fails.
@@ -38,6 +43,10 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
 pub fn report(finding: &Finding) {
     // There is nowhere left to say that standard error is closed.
     _ = writeln!(io::stderr(), "{finding}");
+}
+
+pub fn note(message: impl std::fmt::Display) {
+    _ = writeln!(io::stderr(), "note: {message}");
 }
 
 pub fn warn(warnings: impl IntoIterator<Item = Diagnostic>) {

@@ -32,6 +32,8 @@ pub const TAGS: &[&str] = &[
     "vtables",
     "symbols",
     "hash-index",
+    "eytzinger",
+    "composite",
     "markers",
     "index",
     "lenient",

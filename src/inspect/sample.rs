@@ -40,15 +40,15 @@ impl fmt::Display for Description {
     }
 }
 
-pub(super) fn check(source: Source, _: &Options) -> Result<Report> {
-    let audit = sample::audit(source)?;
+pub(super) fn check(source: Source, options: &Options) -> Result<Report> {
+    let audit = sample::audit(source, options.llvm)?;
     let description = Description {
         format: audit.format,
         version: audit.version,
         traits: audit.profile.traits(),
         functions: audit.profile.len(),
         samples: audit.summary.total_count,
-        symbols: audit.profile.symbols().len(),
+        symbols: audit.profile.contents.symbols.len(),
     };
     Ok(Report { description: Some(super::Description::Sample(description)), findings: audit.findings })
 }

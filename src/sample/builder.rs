@@ -102,6 +102,11 @@ impl Builder {
         }
     }
 
+    /// Adds a name that need not be used.
+    pub(super) fn mention(&mut self, name: Name) {
+        self.body.intern(name);
+    }
+
     fn pack(&mut self, key: Key, total: u64, head: u64, fill: impl FnOnce(&mut BodyBuilder)) {
         self.body.nest(Node { total, head, ..Node::default() }, fill);
         let tree = &mut self.body.nodes.tree;

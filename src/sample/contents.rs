@@ -5,6 +5,8 @@ use std::cmp::Reverse;
 use super::model::{Frame, Key, NameId, Traits};
 use super::name::{Guid, Name};
 use super::store::{Record, Store};
+use super::summary::Summary;
+use super::symbols::Symbols;
 use super::tidy::{Losses, Rule};
 use crate::diagnostic::{LONGEST_QUOTE, quoted};
 use crate::table::Table;
@@ -16,8 +18,10 @@ pub(crate) struct Contents {
     /// Text or, in an MD5 profile, [`Guid::stored`]. Some may be unused.
     pub names: Table<u8>,
     pub contexts: Table<Frame>,
-    pub symbols: Table<u8>,
+    pub symbols: Symbols,
     pub store: Store,
+    /// The summary of the file that it was read from, until it is changed.
+    pub stated_summary: Option<Summary>,
     /// Warnings about parts of the file that the profile does not hold.
     pub left_behind: Vec<Diagnostic>,
 }
@@ -62,7 +66,7 @@ impl Contents {
             other.hash_names();
         }
         self.traits = self.traits.union(other.traits);
-        other.symbols.iter().for_each(|symbol| _ = self.symbols.intern(symbol));
+        self.symbols.absorb(&other.symbols);
         if self.store.records.is_empty() {
             (self.names, self.contexts, self.store) = (other.names, other.contexts, other.store);
             return;
@@ -85,7 +89,7 @@ impl Contents {
         let names: Vec<Name> = self.all_names().collect();
         let mut hashed = Table::with_capacity(names.len(), 8 * names.len());
         Guid::of_each(&names).into_iter().for_each(|guid| _ = hashed.push(&guid.stored()));
-        self.traits.unique_suffixes = names.iter().any(|name| name.has_unique_suffix());
+        self.traits.unique_suffixes |= names.iter().any(|name| name.has_unique_suffix());
         self.traits.md5 = true;
         self.names = hashed;
     }
@@ -117,7 +121,11 @@ impl Contents {
         self.sort_keys();
         let lost =
             if self.store.needs_folding(self.key_count()) { self.store.fold(rule) } else { Vec::new() };
-        parallel::sort_by_key(&mut self.store.records, |record| (Reverse(record.total), record.key));
+        self.sort_records();
         lost
+    }
+
+    pub fn sort_records(&mut self) {
+        parallel::sort_by_key(&mut self.store.records, |record| (Reverse(record.total), record.key));
     }
 }

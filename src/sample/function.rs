@@ -34,6 +34,11 @@ impl<'a> Function<'a> {
         }
     }
 
+    /// Every use of a name, its own and its callers' included.
+    pub(crate) fn name_ids(&self) -> impl Iterator<Item = NameId> {
+        self.frames.iter().map(|frame| frame.name).chain([self.tree.root.name]).chain(self.tree.names())
+    }
+
     /// The function's name; in a context-sensitive profile, that of the context's leaf.
     pub fn name(&self) -> Name<'a> {
         self.resolve(self.tree.root.name)
@@ -48,6 +53,12 @@ impl<'a> Function<'a> {
     /// The samples at the function's entry.
     pub fn head(&self) -> u64 {
         self.tree.root.head
+    }
+
+    /// How often it was entered, as the compiler estimates it. Only a context's head is trusted.
+    pub fn entry_count(&self) -> u64 {
+        let trusts_head = !self.frames.is_empty() && self.head() != 0;
+        if trusts_head { self.head() } else { self.tree.entry_estimate(&self.tree.root) }
     }
 
     /// The function's samples.

@@ -8,6 +8,7 @@ use super::model::Traits;
 use super::profile::Profile;
 use super::store::Record;
 use super::tidy::{Losses, Rule};
+use super::transform::saturated;
 use crate::diagnostic::counted;
 use crate::{Code, Diagnostic, Result};
 
@@ -67,7 +68,7 @@ impl Merger {
         self.warnings.extend(contents.left_behind.drain(..).map(|warning| warning.in_file(&label)));
         self.labels.push(label);
         contents.store.weigh(weight.get());
-        contents.store.records.iter_mut().for_each(|record| record.origin = input);
+        contents.store.set_input(input as u32);
 
         if self.backlog_bytes > SMALLEST_BACKLOG.max(BACKLOG_FACTOR * self.folded_bytes) {
             let lost = self.contents.store.fold(Rule::Merge);
@@ -119,7 +120,7 @@ impl Merger {
                 left_out.worst = std::mem::take(&mut left_out.worst).max((
                     conflict.samples,
                     function.clone(),
-                    first.origin,
+                    first.input as usize,
                 ));
             }
             if losses.saturated {
@@ -144,13 +145,7 @@ impl Merger {
                 .in_file(&self.labels[input as usize])
                 .with_help("the inputs come from different source; the first checksum wins, so put the newest first")
         });
-        let saturated = self.saturated.map(|function| {
-            Diagnostic::new(
-                Code::CounterOverflow,
-                format!("counts saturated at 2^64 - 1, for example in {function}"),
-            )
-            .with_help("use smaller weights")
-        });
+        let saturated = self.saturated.map(|function| saturated(&function).with_help("use smaller weights"));
         let warnings = self.warnings.into_iter().chain(conflicts).chain(saturated).collect();
         (Profile { contents: self.contents }, warnings)
     }

@@ -6,6 +6,8 @@
 //! | Read a whole file, or write one | [`Profile`] |
 //! | Make a profile | [`Builder`] |
 //! | Add profiles up | [`Merger`] |
+//! | Compare two | [`Overlap`] |
+//! | Cut out what one module needs | [`Slice`] |
 //!
 //! ```
 //! use profseal::sample::{Profile, Reader, Version, WriteOptions};
@@ -27,34 +29,43 @@ mod audit;
 mod binary;
 mod builder;
 mod contents;
-mod dump;
 mod function;
 mod gcc;
 mod merge;
 mod model;
 mod name;
+mod overlap;
 mod packing;
 mod profile;
 mod read;
 mod reader;
+mod release;
+mod show;
+mod slice;
 mod store;
 mod summary;
+mod symbols;
 mod text;
 mod tidy;
+mod transform;
 mod tree;
 mod write;
 
 pub(crate) use audit::audit;
-#[cfg(feature = "harness")]
-pub(crate) use binary::hash_index;
 pub use binary::{Section, SectionKind, SectionTable};
+#[cfg(feature = "harness")]
+pub(crate) use binary::{eytzinger, hash_index};
 pub use builder::{BodyBuilder, Builder};
 pub use function::{Body, Function, Line};
 pub use merge::Merger;
 pub use model::{Attributes, Location, Traits};
 pub use name::{Guid, Name, Suffixes};
+pub use overlap::{Details, Overlap};
 pub use profile::Profile;
 pub use read::{DiscriminatorPass, Format, ReadOptions};
 pub use reader::{ModuleOptions, Reader};
-pub use summary::{Cutoff, Summary};
+pub use release::OLDEST_LLVM;
+pub use slice::Slice;
+pub use summary::{Cutoff, Grouping, Summary, Thresholds};
+pub use transform::{ColdContexts, Renames};
 pub use write::{Version, WriteOptions};

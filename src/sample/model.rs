@@ -75,7 +75,7 @@ pub struct Traits {
     pub partial: bool,
     /// Names are known only by their GUIDs.
     pub md5: bool,
-    /// With `md5`: some name had a `.__uniq.` suffix when it was hashed.
+    /// Some name had a `.__uniq.` suffix, which the names no longer show because they were hashed or left out.
     pub unique_suffixes: bool,
 }
 

@@ -6,11 +6,13 @@ use std::slice;
 
 use super::contents::Contents;
 use super::function::{Function, Names};
-use super::model::{Location, Traits};
+use super::model::{Key, Location, Traits};
+use super::name::Guid;
 use super::store::Record;
+use super::text::print::{print_key, print_location};
 use super::tidy::Rule;
 use super::tree::Tree;
-use crate::stream::stream;
+use crate::stream::{Sink, stream};
 use crate::{Result, cache, parallel};
 
 /// A whole profile, held in about the memory of its binary file.
@@ -50,13 +52,24 @@ impl Profile {
 
     /// The functions of the profiled binary, sorted. One that is listed but has no samples is cold.
     pub fn symbols(&self) -> impl ExactSizeIterator<Item = &[u8]> {
-        self.contents.symbols.iter()
+        self.contents.symbols.names.iter()
+    }
+
+    /// The symbols that are known only by their GUIDs, sorted.
+    pub fn symbol_guids(&self) -> &[Guid] {
+        &self.contents.symbols.guids
+    }
+
+    /// Adds to the symbols that are known only by their GUIDs.
+    pub fn add_symbol_guids(&mut self, guids: impl IntoIterator<Item = Guid>) {
+        self.contents.symbols.guids.extend(guids);
+        self.contents.symbols.sort();
     }
 
     /// Adds to the symbol list. A NUL separates symbols, as it does in a file.
     pub fn add_symbols<'a>(&mut self, symbols: impl IntoIterator<Item = &'a [u8]>) {
         for symbol in symbols.into_iter().flat_map(|symbol| symbol.split(|&byte| byte == 0)) {
-            self.contents.symbols.push(symbol);
+            self.contents.symbols.names.push(symbol);
         }
         self.contents.symbols.sort();
     }
@@ -82,9 +95,27 @@ impl Profile {
 
     fn unpack(&self, record: &Record, function: &mut Function) {
         self.contents.store.unpack(slice::from_ref(record), Rule::Repeat, &mut function.tree);
-        function.tree.root.name = self.contents.leaf(record.key);
+        self.label(record.key, function);
+    }
+
+    fn label(&self, key: Key, function: &mut Function) {
+        function.tree.root.name = self.contents.leaf(key);
         function.frames.clear();
-        function.frames.extend_from_slice(self.contents.frames(record.key));
+        function.frames.extend_from_slice(self.contents.frames(key));
+    }
+
+    /// Prints the name or context that `key` stands for, as `show` does.
+    pub(crate) fn print_key(&self, out: &mut Sink, key: Key) {
+        let mut function = self.blank_function();
+        self.label(key, &mut function);
+        print_key(out, &function, print_location);
+    }
+
+    /// What [`print_key`](Self::print_key) prints.
+    pub(crate) fn spell(&self, key: Key) -> Vec<u8> {
+        let mut text = Vec::new();
+        Sink::collect(&mut text, |out| self.print_key(out, key));
+        text
     }
 
     /// Calls `visit` on each of `records`, decoding them all into the same memory.
@@ -100,18 +131,38 @@ impl Profile {
         }
     }
 
+    /// What `work` makes of each function, on all threads.
+    pub(crate) fn map_functions<R: Send>(&self, work: impl Fn(&Function) -> R + Sync) -> Vec<R> {
+        let batches = parallel::map(&self.batches(), |records| {
+            let mut results = Vec::with_capacity(records.len());
+            self.visit(records, |_, function| results.push(work(function)));
+            results
+        });
+        batches.into_iter().flatten().collect()
+    }
+
+    /// The first function that is `wanted`.
+    pub(crate) fn find_function(&self, wanted: impl Fn(&Function) -> bool + Sync) -> Option<&Record> {
+        // Often that is in the first batch, which is not worth waking threads for.
+        let search = |records: &&[Record]| {
+            let mut first = None;
+            self.visit(records, |record, function| first = first.or(wanted(function).then_some(record.key)));
+            first
+        };
+        let batches = self.batches();
+        let (first, others) = batches.split_first()?;
+        let key = search(first).or_else(|| parallel::map(others, search).into_iter().flatten().next())?;
+        self.records().iter().find(|record| record.key == key)
+    }
+
     /// Describes the first function with a line that LLVM reads from text but not from a binary file.
     pub(crate) fn find_long_line(&self) -> Option<String> {
-        self.records().iter().zip(self.functions()).find_map(|(record, function)| {
-            let line = function
-                .frames
-                .iter()
-                .map(|frame| frame.location.line)
-                .fold(function.tree.last_line(), u32::max);
-            let function = || self.contents.describe(record.key);
-            (line > Location::MAX_LINE)
-                .then(|| format!("{} has line offset {line}, above {}", function(), Location::MAX_LINE))
-        })
+        let last_line = |function: &Function| {
+            function.frames.iter().map(|frame| frame.location.line).fold(function.tree.last_line(), u32::max)
+        };
+        let record = self.find_function(|function| last_line(function) > Location::MAX_LINE)?;
+        let (function, line) = (self.contents.describe(record.key), last_line(&self.function(record)));
+        Some(format!("{function} has line offset {line}, above {}", Location::MAX_LINE))
     }
 
     /// The records, in runs that are worth a thread's while.
@@ -123,13 +174,11 @@ impl Profile {
     pub(crate) fn print_functions(
         &self,
         out: &mut (dyn Write + Send),
-        print: impl Fn(&Function, &mut Vec<u8>) + Sync,
+        print: impl Fn(&Function, &mut Sink) + Sync,
     ) -> Result<()> {
-        let render = |batch: &&[Record], text: &mut Vec<u8>| {
+        let render = |batch: &&[Record], text: &mut Sink| {
             self.visit(batch, |_, function| {
-                let frames = function.frames.iter().map(|frame| frame.name);
-                let names = frames.chain([function.tree.root.name]).chain(function.tree.names());
-                cache::warm(names.map(|name| self.contents.names.get(name.0)));
+                cache::warm(function.name_ids().map(|name| self.contents.names.get(name.0)));
                 print(function, text);
             });
         };

@@ -3,12 +3,14 @@
 use std::fmt;
 
 use super::binary::{self, Container, EXT_MAGIC, RAW_MAGIC};
+use super::contents::Contents;
 use super::model::Traits;
 use super::profile::Profile;
+use super::text::Quirks;
 use super::tidy::Rule;
 use super::{gcc, text};
 use crate::cursor::{Cursor, Region};
-use crate::{Code, Diagnostic, Result, Source};
+use crate::{Code, Diagnostic, Finding, Result, Source};
 
 /// How a profile is encoded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -102,17 +104,41 @@ impl Profile {
 
     /// [`read`](Self::read), with options.
     pub fn read_with<'a>(source: impl Into<Source<'a>>, options: &ReadOptions) -> Result<Self> {
-        let source = source.into();
-        let contents = match Format::detect(source.bytes)? {
-            Format::Text => text::read(source, options)?.0,
-            Format::Gcc => gcc::read(source.bytes, options.adjust(Traits::default()))?,
+        let Parsed { mut contents, remarks } = Parsed::read(source.into(), options)?;
+        if let Remarks::Binary(..) = remarks {
+            contents.settle(Rule::BinaryRepeat);
+        }
+        Ok(Self { contents })
+    }
+}
+
+/// A file that has been read.
+pub(super) struct Parsed<'a> {
+    /// Settled, except that a binary file's are still in its own order.
+    pub contents: Contents,
+    pub remarks: Remarks<'a>,
+}
+
+/// What only `check` wants to know of a file.
+pub(super) enum Remarks<'a> {
+    Text(Quirks),
+    Gcc,
+    Binary(Box<Container<'a>>, Vec<Finding>),
+}
+
+impl<'a> Parsed<'a> {
+    pub fn read(source: Source<'a>, options: &ReadOptions) -> Result<Self> {
+        let (contents, remarks) = match Format::detect(source.bytes)? {
+            Format::Text => {
+                text::read(source, options).map(|(contents, quirks)| (contents, Remarks::Text(quirks)))?
+            }
+            Format::Gcc => (gcc::read(source.bytes, options.adjust(Traits::default()))?, Remarks::Gcc),
             Format::RawBinary | Format::ExtBinary => {
-                let (mut contents, _) =
-                    binary::read(&Container::open(source.bytes, options)?, source, options)?;
-                contents.settle(Rule::BinaryRepeat);
-                contents
+                let container = Container::open(source.bytes, options)?;
+                let (contents, findings) = binary::read(&container, source, options)?;
+                (contents, Remarks::Binary(Box::new(container), findings))
             }
         };
-        Ok(Self { contents })
+        Ok(Self { contents, remarks })
     }
 }

@@ -1,16 +1,18 @@
 //! Loads the functions that are asked for, as the compiler does.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
-use super::binary::{Container, LazyFile};
+use super::binary::{Container, LazyFile, flag};
 use super::function::Function;
 use super::model::{Frame, NameId, Traits};
 use super::name::{Guid, Name, Suffixes};
 use super::profile::Profile;
 use super::read::{Format, ReadOptions};
 use super::store::Record;
-use super::summary::Summary;
+use super::summary::{Grouping, Summary};
+use super::symbols::Symbols;
 use crate::{Result, Source};
 
 /// Finds functions in a profile that it borrows.
@@ -22,8 +24,9 @@ use crate::{Result, Source};
 /// | File | First miss | First hit |
 /// |---|---|---|
 /// | Version 104, MD5 names | constant | constant |
+/// | Eytzinger tables | a binary search | the same |
 /// | Version 104, string names | constant | one scan of the names |
-/// | Version 103 | one pass over the names and the index | the same |
+/// | A list of offsets | one pass over the names and the index | the same |
 ///
 /// The first hit also scans the metadata, if there is any, and inflates compressed sections. Formats
 /// without an index are read whole when they are opened.
@@ -81,13 +84,31 @@ impl<'a> Reader<'a> {
 
     /// The summary that the compiler would use: the stored one, if the format has one.
     pub fn summary(&self) -> Result<Summary> {
-        let stored = match Format::detect(self.source.bytes)? {
-            Format::RawBinary | Format::ExtBinary => {
-                Container::open(self.source.bytes, &self.options)?.summary()?
+        match &self.backend {
+            Backend::Indexed(file) => {
+                file.container.summary()?.map_or_else(|| Ok(self.read_all()?.summary()), Ok)
             }
-            Format::Text | Format::Gcc => None,
-        };
-        stored.map_or_else(|| Ok(self.read_all()?.summary()), Ok)
+            Backend::Loaded(loaded) => Ok(loaded.profile.summary_in_force(Grouping::default())),
+        }
+    }
+
+    pub(super) fn symbols(&self) -> Result<Cow<'_, Symbols>> {
+        match &self.backend {
+            Backend::Indexed(file) => file.container.read_symbols().map(Cow::Owned),
+            Backend::Loaded(loaded) => Ok(Cow::Borrowed(&loaded.profile.contents.symbols)),
+        }
+    }
+
+    /// Whether the compiler leaves `.__uniq.` suffixes on the names that it looks up.
+    pub(super) fn keeps_unique_suffixes(&self) -> bool {
+        match &self.backend {
+            Backend::Indexed(file) => file.container.keeps_unique_suffixes,
+            Backend::Loaded(_) => !self.traits.md5 || self.traits.unique_suffixes,
+        }
+    }
+
+    pub(super) fn has_split_layout(&self) -> bool {
+        matches!(&self.backend, Backend::Indexed(file) if file.container.parts.iter().any(|part| part.records.section.has(flag::FLAT)))
     }
 
     /// The top-level function with exactly this name or [`Guid`]. In a context-sensitive profile that
@@ -136,10 +157,7 @@ impl<'a> Reader<'a> {
         names: impl IntoIterator<Item = impl Into<Name<'n>>>,
         suffixes: Suffixes,
     ) -> Vec<Name<'n>> {
-        let keep_unique = match &self.backend {
-            Backend::Indexed(file) => file.container.keeps_unique_suffixes,
-            Backend::Loaded(_) => !self.traits.md5 || self.traits.unique_suffixes,
-        };
+        let keep_unique = self.keeps_unique_suffixes();
         let strip =
             |name: Name<'n>| name.text().map_or(name, |text| Name::Text(suffixes.strip(text, keep_unique)));
         let names: Vec<Name> = names.into_iter().map(|name| strip(name.into())).collect();
@@ -154,6 +172,14 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// [`read_all`](Self::read_all), without a copy of a file that has been read already.
+    pub fn into_profile(self) -> Result<Profile> {
+        match self.backend {
+            Backend::Indexed(_) => self.read_all(),
+            Backend::Loaded(loaded) => Ok(loaded.profile),
+        }
+    }
+
     fn function(&self, name: Name, skip_flat: bool) -> Result<Option<Function<'_>>> {
         match &self.backend {
             Backend::Indexed(file) => file.get(name, skip_flat),
@@ -161,11 +187,11 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn name_ids<'n>(&self, names: impl IntoIterator<Item = Name<'n>>) -> Result<BTreeSet<NameId>> {
+    pub(super) fn name_ids<'n>(&self, names: impl IntoIterator<Item = Name<'n>>) -> Result<BTreeSet<NameId>> {
         let mut ids = BTreeSet::new();
         for name in names {
             match &self.backend {
-                Backend::Indexed(file) => ids.extend(file.find_name(name)?),
+                Backend::Indexed(file) => ids.extend(file.container.find_name(name)?),
                 Backend::Loaded(loaded) => ids.extend(loaded.find_name(name)),
             }
         }

@@ -14,18 +14,22 @@ use crate::{cache, parallel};
 pub(crate) struct Record {
     pub key: Key,
     pub total: u64,
-    /// Its offset in the text or section that it was read from or, in a merge, its input's number.
-    pub origin: usize,
+    /// Where it starts in the text or section that it was read from.
+    pub offset: usize,
+    /// Its place in the order in which versions add up; in a merge, the number of its input.
+    pub input: u32,
     pub has_checksum: bool,
     segment: u32,
     start: usize,
-    /// For sharing out work, so it may saturate.
-    size: u32,
+    /// In units of `SIZE_UNIT`. It is for sharing out work, so it may saturate.
+    size: u16,
 }
+
+const SIZE_UNIT: usize = 16;
 
 impl Record {
     pub fn size(&self) -> usize {
-        self.size as usize
+        SIZE_UNIT * usize::from(self.size)
     }
 
     pub fn with_key(self, key: Key) -> Self {
@@ -59,15 +63,16 @@ impl Packer {
         Self { bytes: Vec::with_capacity(bytes), records: Vec::new() }
     }
 
-    pub fn pack(&mut self, key: Key, origin: usize, tree: &Tree) {
+    pub fn pack(&mut self, key: Key, offset: usize, tree: &Tree) {
         let start = self.bytes.len();
         packing::pack(&mut self.bytes, tree);
-        let size = u32::try_from(self.bytes.len() - start).unwrap_or(u32::MAX);
+        let size = u16::try_from((self.bytes.len() - start).div_ceil(SIZE_UNIT)).unwrap_or(u16::MAX);
         let has_checksum = tree.root.checksum.is_some();
         self.records.push(Record {
             key,
             total: tree.root.total,
-            origin,
+            offset,
+            input: tree.root.input,
             has_checksum,
             segment: 0,
             start,
@@ -128,6 +133,10 @@ impl Store {
         self.records.iter_mut().for_each(|record| record.key = Key(new_keys[record.key.index()]));
     }
 
+    pub fn set_input(&mut self, input: u32) {
+        self.records.iter_mut().for_each(|record| record.input = input);
+    }
+
     /// Multiplies every count. The records' totals are stale until the next [`fold`](Self::fold).
     pub fn weigh(&mut self, weight: u64) {
         self.segments.iter_mut().for_each(|segment| segment.weight = weight);
@@ -141,18 +150,24 @@ impl Store {
         cache::warm(records.into_iter().map(bytes));
     }
 
+    /// Pushes `record` on `tree` as a version, without its weight.
+    #[inline]
+    pub fn push(&self, record: &Record, tree: &mut Tree) {
+        let (segment, mark) = (&self.segments[record.segment as usize], tree.mark());
+        packing::unpack(&segment.bytes[record.start..], tree, record.input);
+        if let Some(new_ids) = &segment.new_name_ids {
+            tree.rename(mark, new_ids);
+        }
+    }
+
     /// Unpacks `versions` of a function into `tree`, as one tidy function.
     pub fn unpack(&self, versions: &[Record], rule: Rule, tree: &mut Tree) -> Losses {
         tree.clear();
         let (mut is_tidy, mut saturated) = (versions.len() == 1, false);
         for record in versions {
-            let segment = &self.segments[record.segment as usize];
-            let mark = tree.mark();
-            packing::unpack(&segment.bytes[record.start..], tree, record.origin as u32);
-            if let Some(new_ids) = &segment.new_name_ids {
-                tree.rename(mark, new_ids);
-                is_tidy = false;
-            }
+            let (segment, mark) = (&self.segments[record.segment as usize], tree.mark());
+            self.push(record, tree);
+            is_tidy &= segment.new_name_ids.is_none();
             if segment.weight != 1 {
                 saturated |= tree.scale(mark, segment.weight);
                 is_tidy = false;
@@ -179,6 +194,15 @@ impl Store {
 
     /// Leaves one record for each key. Returns what was lost, by the first version of each function.
     pub fn fold(&mut self, rule: Rule) -> Vec<(Record, Losses)> {
+        self.fold_with(rule, |_, _| {})
+    }
+
+    /// [`fold`](Self::fold), letting `edit` change each sum. It is given the first version too.
+    pub fn fold_with(
+        &mut self,
+        rule: Rule,
+        edit: impl Fn(&Record, &mut Tree) + Sync,
+    ) -> Vec<(Record, Losses)> {
         self.records.sort_by_key(|record| record.key);
         let groups: Vec<&[Record]> = self.records.chunk_by(|a, b| a.key == b.key).collect();
         let batches = parallel::batches(&groups, 4 * parallel::BATCH_BYTES, |group| {
@@ -189,7 +213,8 @@ impl Store {
             self.warm(batch.iter().copied().flatten());
             for versions in *batch {
                 let losses = self.unpack(versions, rule, &mut tree);
-                packer.pack(versions[0].key, versions[0].origin, &tree);
+                edit(&versions[0], &mut tree);
+                packer.pack(versions[0].key, versions[0].offset, &tree);
                 if !losses.is_empty() {
                     lost.push((versions[0], losses));
                 }

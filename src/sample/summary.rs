@@ -2,12 +2,12 @@
 
 use std::cmp::Reverse;
 
-use super::model::{Attributes, Key};
+use super::model::{Attributes, Key, Location};
 use super::profile::Profile;
 use super::store::Record;
 use super::tidy::Rule;
 use super::tree::{Line, Node, Tree};
-use crate::parallel;
+use crate::{Code, Diagnostic, Result, parallel};
 
 pub(crate) const CUTOFFS: [u32; 16] = [
     10_000, 100_000, 200_000, 300_000, 400_000, 500_000, 600_000, 700_000, 800_000, 900_000, 950_000,
@@ -45,17 +45,87 @@ pub struct Cutoff {
     pub num_counts: u64,
 }
 
+/// Where hot and cold begin: LLVM's `--profile-summary-*` options.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Thresholds {
+    /// The share of all samples, in millionths, that hot lines make up.
+    pub hot_cutoff: u32,
+    /// The share that all but the cold lines make up.
+    pub cold_cutoff: u32,
+    /// The smallest hot count, whatever the cutoff.
+    pub hot_count: Option<u64>,
+    /// The smallest count that is not cold, whatever the cutoff.
+    pub cold_count: Option<u64>,
+    /// How contexts count, if the summary has to be computed.
+    pub grouping: Grouping,
+}
+
+impl Default for Thresholds {
+    fn default() -> Self {
+        Self {
+            hot_cutoff: 990_000,
+            cold_cutoff: 999_999,
+            hot_count: None,
+            cold_count: None,
+            grouping: Grouping::default(),
+        }
+    }
+}
+
+impl Thresholds {
+    /// The smallest hot count of `profile`.
+    pub fn hot(&self, profile: &Profile) -> Result<u64> {
+        self.hot_count.map_or_else(|| profile.summary_in_force(self.grouping).min_count(self.hot_cutoff), Ok)
+    }
+
+    /// The count below which `profile` is cold.
+    pub fn cold(&self, profile: &Profile) -> Result<u64> {
+        self.cold_count
+            .map_or_else(|| profile.summary_in_force(self.grouping).min_count(self.cold_cutoff), Ok)
+    }
+}
+
+impl Summary {
+    /// The smallest count at the first cutoff that reaches `per_million`.
+    pub fn min_count(&self, per_million: u32) -> Result<u64> {
+        let cutoff = self.cutoffs.iter().find(|cutoff| cutoff.per_million >= per_million);
+        cutoff.map(|cutoff| cutoff.min_count).ok_or_else(|| {
+            Diagnostic::new(Code::BadSummary, format!("the summary has no cutoff of {per_million} or more"))
+        })
+    }
+}
+
+/// The summary, and what else one pass over the functions shows.
+pub(crate) struct Survey {
+    pub summary: Summary,
+    pub has_vtables: bool,
+    /// If not, [`Profile::find_long_line`] would find nothing.
+    pub may_have_long_line: bool,
+}
+
 /// Whether the contexts of one function are added up before they are counted.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Grouping {
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Grouping {
+    /// They are.
+    #[default]
     ByFunction,
-    ByKey,
+    /// Each counts by itself, as with `--profile-summary-contextless=false`.
+    ByContext,
 }
 
 impl Profile {
     /// Computes the summary, as the binary writers do.
     pub fn summary(&self) -> Summary {
-        self.survey(&CUTOFFS, Grouping::ByFunction, |_| {})
+        self.summary_at(&CUTOFFS, Grouping::ByFunction)
+    }
+
+    /// The summary that LLVM would go by: the one in the file that this was read from, if there is one.
+    pub fn summary_in_force(&self, grouping: Grouping) -> Summary {
+        self.contents.stated_summary.clone().unwrap_or_else(|| self.summary_at(&CUTOFFS, grouping))
+    }
+
+    pub(crate) fn summary_at(&self, cutoffs: &[u32], grouping: Grouping) -> Summary {
+        self.survey(cutoffs, grouping, |_, _| {}).summary
     }
 
     /// Computes the summary at `cutoffs`, and shows `visit` each function.
@@ -63,8 +133,8 @@ impl Profile {
         &self,
         cutoffs: &[u32],
         grouping: Grouping,
-        visit: impl Fn(&Tree) + Sync,
-    ) -> Summary {
+        visit: impl Fn(Key, &Tree) + Sync,
+    ) -> Survey {
         let contents = &self.contents;
         let mut by_leaf = Vec::new();
         let records = if contents.traits.context_sensitive && grouping == Grouping::ByFunction {
@@ -95,13 +165,20 @@ impl Profile {
                 } else {
                     tally.lines(&tree.lines);
                 }
-                visit(&tree);
+                tally.last_line = tally.last_line.max(tree.last_line());
+                tally.has_vtables |= !tree.vtables.is_empty();
+                visit(versions[0].key, &tree);
             }
             tally.large.sort_unstable_by_key(|&count| Reverse(count));
             tally
         });
         let tally = tallies.into_iter().reduce(Tally::join).unwrap_or_else(|| Tally::new(0));
-        Summary { num_functions: functions.len() as u64, ..tally.summarise(cutoffs) }
+        let frames = contents.contexts.items().iter().map(|frame| frame.location.line);
+        Survey {
+            has_vtables: tally.has_vtables,
+            may_have_long_line: frames.fold(tally.last_line, u32::max) > Location::MAX_LINE,
+            summary: Summary { num_functions: functions.len() as u64, ..tally.summarise(cutoffs) },
+        }
     }
 }
 
@@ -110,17 +187,20 @@ fn is_duplicate(inlinee: &Node) -> bool {
 }
 
 /// How often each count occurs.
+#[derive(Default)]
 struct Tally {
     /// Indexed by count. Most counts are small.
     small: Vec<u64>,
     /// The other counts, falling once the tally is complete.
     large: Vec<u64>,
     max_head: u64,
+    last_line: u32,
+    has_vtables: bool,
 }
 
 impl Tally {
     fn new(profile_bytes: usize) -> Self {
-        Self { small: vec![0; (profile_bytes / 64).min(1 << 16)], large: Vec::new(), max_head: 0 }
+        Self { small: vec![0; (profile_bytes / 64).min(1 << 16)], ..Self::default() }
     }
 
     fn lines(&mut self, lines: &[Line]) {
@@ -143,6 +223,8 @@ impl Tally {
         self.small.iter_mut().zip(other.small).for_each(|(times, more)| *times += more);
         self.large.extend(other.large);
         self.max_head = self.max_head.max(other.max_head);
+        self.last_line = self.last_line.max(other.last_line);
+        self.has_vtables |= other.has_vtables;
         self
     }
 

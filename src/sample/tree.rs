@@ -154,18 +154,23 @@ impl Tree {
     /// Makes `root` the function, and drops whatever it does not lead to.
     pub fn keep_only(&mut self, root: Node) {
         let mut kept = self.spare.take().unwrap_or_default();
-        kept.clear();
-        kept.root = kept.copy_entries(self, root);
-        let mut next = 0;
-        while let Some(&inlinee) = kept.inlinees.get(next) {
-            kept.inlinees[next] = kept.copy_entries(self, inlinee);
-            next += 1;
-        }
-        for line in &mut kept.lines {
-            line.calls = append(&mut kept.calls, &self.calls[line.calls.range()]);
-        }
+        kept.copy(self, root);
         std::mem::swap(self, &mut kept);
         self.spare = Some(kept);
+    }
+
+    /// Becomes a copy of `root`, a node of `from`, and of what it leads to.
+    pub fn copy(&mut self, from: &Self, root: Node) {
+        self.clear();
+        self.root = self.copy_entries(from, root);
+        let mut next = 0;
+        while let Some(&inlinee) = self.inlinees.get(next) {
+            self.inlinees[next] = self.copy_entries(from, inlinee);
+            next += 1;
+        }
+        for line in &mut self.lines {
+            line.calls = append(&mut self.calls, &from.calls[line.calls.range()]);
+        }
     }
 
     #[inline]
@@ -216,6 +221,29 @@ impl Tree {
             .chain(self.vtables.iter().map(|vtable| vtable.name))
     }
 
+    pub fn lines_of(&self, node: &Node) -> &[Line] {
+        &self.lines[node.lines.range()]
+    }
+
+    pub fn inlinees_of(&self, node: &Node) -> &[Node] {
+        &self.inlinees[node.inlinees.range()]
+    }
+
+    /// LLVM's guess at how often `node` was entered: the count at its first location, or else 1 if
+    /// it has samples at all.
+    pub fn entry_estimate(&self, node: &Node) -> u64 {
+        let inlinees = self.inlinees_of(node);
+        let count = match (self.lines_of(node), inlinees) {
+            ([line, ..], []) => line.count,
+            ([line, ..], [inlinee, ..]) if line.location < inlinee.location => line.count,
+            _ => inlinees
+                .iter()
+                .take_while(|inlinee| inlinee.location == inlinees[0].location)
+                .fold(0, |sum: u64, inlinee| sum.saturating_add(self.entry_estimate(inlinee))),
+        };
+        count.max(node.total.min(1))
+    }
+
     /// The largest line among the lines and vtables.
     pub fn last_line(&self) -> u32 {
         let locations = self
@@ -235,7 +263,7 @@ fn move_tail<T: Copy>(from: &mut Vec<T>, start: usize, to: &mut Vec<T>) -> Span 
 }
 
 #[inline]
-fn append<T: Copy>(to: &mut Vec<T>, items: &[T]) -> Span {
+pub(crate) fn append<T: Copy>(to: &mut Vec<T>, items: &[T]) -> Span {
     let first = to.len();
     if !items.is_empty() {
         to.extend_from_slice(items);

@@ -1,12 +1,18 @@
 //! Chooses a writer.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::io::Write;
 
 use super::profile::Profile;
 use super::read::Format;
+use super::release::{Feature, check_release};
+use super::summary::Grouping;
 use super::{binary, text};
 use crate::{Code, Diagnostic, Result};
+
+/// The release whose llvm-profdata we stand in for. What it loads needs no warning.
+const PEER_LLVM: u32 = 22;
 
 /// A version of ExtBinary.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,6 +25,9 @@ pub enum Version {
     /// Indexed by a hash table that is queried in place. No LLVM release loads it.
     #[cfg_attr(feature = "cli", value(name = "104"))]
     V104 = 104,
+    /// Has composite records, which later versions can extend. It can only be read.
+    #[cfg_attr(feature = "cli", value(skip))]
+    V105 = 105,
 }
 
 impl fmt::Display for Version {
@@ -42,6 +51,14 @@ pub struct WriteOptions {
     pub split_layout: bool,
     /// ExtBinary: write the fields for vtable counts even if there are none.
     pub always_write_vtables: bool,
+    /// ExtBinary: put the names, which must be MD5, in Eytzinger order, with the offsets beside them.
+    pub eytzinger_tables: bool,
+    /// ExtBinary: store the symbol list as GUIDs in Eytzinger order.
+    pub md5_symbols: bool,
+    /// How contexts count in the summary.
+    pub grouping: Grouping,
+    /// Write only what this major version of LLVM loads whole.
+    pub llvm: Option<u32>,
     /// Write the file even if the format cannot hold all of the profile.
     pub allow_loss: bool,
 }
@@ -55,8 +72,17 @@ impl WriteOptions {
     /// Fails if the options contradict each other, whatever the profile. Otherwise returns warnings.
     pub fn check(&self) -> Result<Vec<Diagnostic>> {
         let (format, is_ext) = (self.format, self.format == Format::ExtBinary);
-        if format == Format::Gcc {
-            return Err(Diagnostic::new(Code::Unwritable, "GCC's format can only be read"));
+        check_release(self.llvm)?;
+        let refusals = [
+            (format == Format::Gcc, "GCC's format can only be read"),
+            (self.version == Version::V105, "version 105 can only be read"),
+            (
+                self.version == Version::V104 && self.eytzinger_tables,
+                "a file has a hash index or Eytzinger tables, not both",
+            ),
+        ];
+        if let Some((_, reason)) = refusals.into_iter().find(|(applies, _)| *applies) {
+            return Err(Diagnostic::new(Code::Unwritable, reason));
         }
         if self.version != Version::V103 && !is_ext {
             return Err(Diagnostic::new(
@@ -67,6 +93,8 @@ impl WriteOptions {
         let ignored = [
             (self.use_md5 && !is_ext, "--use-md5"),
             (self.compress && !is_ext, "--compress-all-sections"),
+            (self.eytzinger_tables && !is_ext, "--md5-indexed-tables"),
+            (self.md5_symbols && !is_ext, "--md5-prof-sym-list"),
             (self.split_layout && format == Format::RawBinary, "--split-layout"),
         ];
         let ignored = ignored.into_iter().filter(|(ignored, _)| *ignored);
@@ -91,19 +119,44 @@ impl Profile {
     /// the profile, this fails before it writes anything.
     pub fn write(&self, out: &mut (dyn Write + Send), options: &WriteOptions) -> Result<Vec<Diagnostic>> {
         let mut warnings = options.check()?;
+        let eytzinger_tables = options.eytzinger_tables && options.format == Format::ExtBinary;
+        let options = &WriteOptions { eytzinger_tables, ..*options };
+        let mut features = Feature::of_options(options, self.traits().context_sensitive);
+        let profile = match options.llvm {
+            Some(llvm) => match features.find(|feature| !feature.loads_in(llvm)) {
+                Some(feature) => return Err(feature.objection(options.llvm)),
+                None => self.suited_to(llvm, options)?,
+            },
+            None => Cow::Borrowed(self),
+        };
         warnings.extend(if options.format == Format::Text {
-            text::write(self, out, options)
+            text::write(&profile, out, options)
         } else {
-            binary::write(self, out, options)
+            binary::write(&profile, out, options)
         }?);
-        if options.version == Version::V104 {
-            let message = "no LLVM release loads this version 104 file: up to 22 they refuse the version, and later ones the hash index";
-            warnings.push(
-                Diagnostic::new(Code::CompilerRefuses, message)
-                    .with_help("keep version 103 for the compiler"),
-            );
-        }
+        warnings.extend(
+            features.filter(|feature| !feature.loads_in(PEER_LLVM)).map(|feature| feature.objection(None)),
+        );
         Ok(warnings)
+    }
+
+    /// This profile without what `llvm` cannot load, if the options allow that.
+    fn suited_to(&self, llvm: u32, options: &WriteOptions) -> Result<Cow<'_, Self>> {
+        if self.is_empty() && options.format == Format::Text {
+            return Err(Diagnostic::new(Code::Unwritable, "LLVM refuses text without functions")
+                .with_help("use --extbinary"));
+        }
+        if Feature::Vtables.loads_in(llvm)
+            || self.find_function(|function| !function.tree.vtables.is_empty()).is_none()
+        {
+            return Ok(Cow::Borrowed(self));
+        }
+        if !options.allow_loss {
+            return Err(Feature::Vtables.diagnostic(Some(llvm)).with_help("--allow-loss leaves them out"));
+        }
+        let mut plain = self.clone();
+        plain.drop_vtables();
+        Ok(Cow::Owned(plain))
     }
 
     /// [`write`](Self::write) into memory, without the warnings.

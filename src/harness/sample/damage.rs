@@ -3,7 +3,7 @@
 
 use arbitrary::Arbitrary;
 
-use super::layout::{COMPRESSED, HASHED, Layout};
+use super::layout::{COMPRESSED, Layout};
 use crate::sample::{Section, SectionKind};
 use crate::{leb128, zlib};
 
@@ -36,7 +36,7 @@ pub(super) enum TableDamage {
         at: u16,
         wrong: Wrong,
     },
-    /// A number of the offset table, or a 32-bit field of the hash index.
+    /// A number of the offset table, or a 32-bit field of one that is searched in place.
     IndexField {
         at: u16,
         wrong: Wrong,
@@ -129,7 +129,8 @@ pub(super) fn damage(mut layout: Layout, tables: &[TableDamage], streams: &[(u8,
 }
 
 fn damage_contents(layout: &mut Layout, damage: TableDamage) {
-    let of_kind = |kind| layout.sections.iter().position(|(section, _)| section.kind == kind).unwrap_or(0);
+    let of_kind =
+        |kind| layout.sections.iter().position(|(section, _)| section.kind.role() == kind).unwrap_or(0);
     let chosen = match damage {
         TableDamage::Number { section, .. } | TableDamage::Cut { section, .. } => {
             usize::from(section) % layout.sections.len()
@@ -142,10 +143,10 @@ fn damage_contents(layout: &mut Layout, damage: TableDamage) {
     let length = contents.len();
     match damage {
         _ if length < 4 => {}
-        TableDamage::IndexField { at, wrong } if section.has(HASHED) => {
+        TableDamage::IndexField { at, wrong } if section.finds_by_guid() => {
             replace_word(contents, length - 4 - 2 * usize::from(at) % (length - 3), wrong)
         }
-        TableDamage::Directory { from_end, wrong } if section.has(HASHED) => {
+        TableDamage::Directory { from_end, wrong } if section.finds_by_guid() => {
             replace_word(contents, length - 4 - 4 * usize::from(from_end % 16) % (length - 3), wrong);
         }
         TableDamage::Directory { from_end, wrong } => {

@@ -11,6 +11,8 @@ mod properties;
 mod recipe;
 mod reduce;
 mod seals;
+mod transforms;
+mod variant;
 
 pub use generate::{Flavour, generate};
 pub use layout::Layout;

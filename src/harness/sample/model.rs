@@ -20,6 +20,8 @@ pub struct Model {
     #[serde(skip_serializing_if = "is_default")]
     pub functions: Vec<Function>,
     #[serde(skip_serializing_if = "is_default")]
+    pub symbol_guids: BTreeSet<Text>,
+    #[serde(skip_serializing_if = "is_default")]
     pub symbols: BTreeSet<Text>,
 }
 
@@ -126,6 +128,12 @@ mod decimal {
 #[serde(from = "String", into = "String")]
 pub struct Text(pub Vec<u8>);
 
+impl Text {
+    fn guid(&self) -> Option<Guid> {
+        str::from_utf8(&self.0).ok()?.parse().ok().map(Guid)
+    }
+}
+
 impl From<String> for Text {
     fn from(escaped: String) -> Self {
         Self(percent_decode_str(&escaped).collect())
@@ -211,7 +219,8 @@ impl From<sample::Body<'_, '_>> for Body {
 impl From<&Profile> for Model {
     fn from(profile: &Profile) -> Self {
         let symbols = profile.symbols().map(|symbol| Text(symbol.into())).collect();
-        Self { symbols, ..Self::of_functions(profile.traits(), profile.functions()) }
+        let symbol_guids = profile.symbol_guids().iter().map(|&guid| Name::Guid(guid).into()).collect();
+        Self { symbols, symbol_guids, ..Self::of_functions(profile.traits(), profile.functions()) }
     }
 }
 
@@ -222,8 +231,7 @@ impl Model {
         functions: impl IntoIterator<Item = sample::Function<'a>>,
     ) -> Self {
         let functions = functions.into_iter().map(|function| Function::from(&function)).collect();
-        Self { flags: traits.names().map(String::from).collect(), functions, symbols: BTreeSet::new() }
-            .sorted()
+        Self { flags: traits.names().map(String::from).collect(), functions, ..Self::default() }.sorted()
     }
 
     /// Parses canonical JSON, and sorts it.
@@ -277,8 +285,7 @@ impl Model {
 
     /// What the library calls `text` in this profile.
     pub fn name<'a>(&self, text: &'a Text) -> Name<'a> {
-        let guid = || str::from_utf8(&text.0).ok()?.parse().ok().map(Guid);
-        self.has("md5").then(guid).flatten().map_or(Name::Text(&text.0), Name::Guid)
+        self.has("md5").then(|| text.guid()).flatten().map_or(Name::Text(&text.0), Name::Guid)
     }
 
     /// The library's form of this profile.
@@ -306,6 +313,7 @@ impl Model {
         }
         let mut profile = builder.finish()?;
         profile.add_symbols(self.symbols.iter().map(|symbol| symbol.0.as_slice()));
+        profile.add_symbol_guids(self.symbol_guids.iter().filter_map(Text::guid));
         Ok(profile)
     }
 

@@ -115,6 +115,7 @@ impl Model {
         for (input, weight) in inputs {
             sum.flags.extend(input.flags.iter().cloned());
             sum.symbols.extend(input.symbols.iter().cloned());
+            sum.symbol_guids.extend(input.symbol_guids.iter().cloned());
             for Function { name, context, head, body } in &input.functions {
                 let (heads, bodies) =
                     functions.entry((name, context)).or_insert_with(|| (0, body.blank_like()));

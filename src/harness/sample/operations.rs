@@ -39,6 +39,8 @@ impl Settings {
                 "split-layout" => write.split_layout = true,
                 "extbinary-write-vtable-type-prof" => write.always_write_vtables = true,
                 "sample-profile-format-version=104" => write.version = Version::V104,
+                "md5-indexed-tables" => write.eytzinger_tables = true,
+                "md5-prof-sym-list" => write.md5_symbols = true,
                 "allow-loss" => write.allow_loss = true,
                 "profile-isfs" => read.assume_fs = true,
                 "fs-discriminator-pass=Base" => read.discriminator_pass = DiscriminatorPass::Base,

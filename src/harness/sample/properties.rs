@@ -10,11 +10,14 @@ use super::damage::{TableDamage, ZlibDamage, damage};
 use super::generate::{Flavour, one_in};
 use super::layout::Layout;
 use super::model::{Model, Text};
+use super::transforms::transform_laws;
+use super::variant::{IndexKind, Variant};
 use crate::cursor::Region;
 use crate::harness::property::{Checked, Property, Reach, over, same};
 use crate::harness::render::render;
+use crate::sample::eytzinger::{Eytzinger, arrange};
 use crate::sample::hash_index::{self, HashIndex};
-use crate::sample::{Format, Guid, Merger, ModuleOptions, Profile, Reader, Suffixes, Version, WriteOptions};
+use crate::sample::{Format, Guid, Merger, ModuleOptions, Profile, Reader, Suffixes, WriteOptions};
 use crate::{Code, Diagnostic, Severity, inspect, leb128};
 
 pub(in crate::harness) const PROPERTIES: &[Property] = &[
@@ -35,7 +38,8 @@ pub(in crate::harness) const PROPERTIES: &[Property] = &[
     structured("sample_round_trip", 95, |bytes| over(bytes, round_trip)),
     structured("sample_lookup", 95, |bytes| over(bytes, lookup)),
     structured("sample_merge", 95, |bytes| over(bytes, merge_laws)),
-    structured("sample_hash_index", 80, hash_index_is_a_map),
+    structured("sample_transform", 95, |bytes| over(bytes, transform_laws)),
+    structured("sample_hash_index", 80, tables_are_maps),
     structured("leb128", 80, leb128_is_base_128),
 ];
 
@@ -43,9 +47,9 @@ const fn structured(name: &'static str, floor: u32, check: fn(&[u8]) -> Checked)
     Property { name, floor, check, example: <[u8]>::to_vec }
 }
 
-const EXACT_NAMES: ModuleOptions = ModuleOptions { suffixes: Suffixes::None, skip_flat: false };
+pub(super) const EXACT_NAMES: ModuleOptions = ModuleOptions { suffixes: Suffixes::None, skip_flat: false };
 
-fn failed(error: Diagnostic) -> String {
+pub(super) fn failed(error: Diagnostic) -> String {
     error.error().to_string()
 }
 
@@ -53,36 +57,11 @@ fn read(file: &[u8]) -> Result<Model, String> {
     Profile::read(file).map(|profile| Model::from(&profile)).map_err(failed)
 }
 
-/// Options for ExtBinary that suit any profile.
-#[derive(Clone, Copy, Debug, Arbitrary)]
-struct Ext {
-    hashed: bool,
-    md5: bool,
-    compress: bool,
-    split: bool,
-}
-
-impl Ext {
-    fn options(self, model: &Model) -> WriteOptions {
-        WriteOptions {
-            version: if self.hashed { Version::V104 } else { Version::V103 },
-            use_md5: self.md5,
-            compress: self.compress,
-            split_layout: self.split && !model.has("context"),
-            ..WriteOptions::default()
-        }
-    }
-
-    fn write(self, model: &Model) -> Result<Vec<u8>, String> {
-        model.to_profile().and_then(|profile| profile.to_bytes(&self.options(model))).map_err(failed)
-    }
-}
-
 /// A sound file with up to two of its bytes changed.
 fn scratched_file(bytes: &[u8], is_text: bool) -> Vec<u8> {
     type Scratches = [Option<(u16, u8)>; 2];
     let Ok((scratches, ext, is_raw, model)) =
-        <(Scratches, Ext, bool, Model)>::arbitrary(&mut Unstructured::new(bytes))
+        <(Scratches, Variant, bool, Model)>::arbitrary(&mut Unstructured::new(bytes))
     else {
         return Vec::new();
     };
@@ -192,8 +171,9 @@ fn text_bytes(file: &[u8]) -> Checked {
 }
 
 /// As [`any_file`], and a look-up in the damaged file gives an error or a function of that name.
-fn damaged(model: &Model, ext: Ext, tables: &[TableDamage], streams: &[(u8, ZlibDamage)]) -> Checked {
-    let file = damage(Layout::read(&ext.write(model)?).map_err(failed)?, tables, streams);
+fn damaged(model: &Model, ext: Variant, tables: &[TableDamage], streams: &[(u8, ZlibDamage)]) -> Checked {
+    let file =
+        damage(ext.write(model).and_then(|file| Layout::read(&file)).map_err(failed)?, tables, streams);
     any_file(&file).map_err(|broken| format!("{broken}\nfile:\n{}", hex::encode(&file)))?;
     let Ok(reader) = Reader::open(&file) else { return Ok(Reach::Early) };
     for name in model.functions.iter().map(|function| model.name(function.leaf())).chain(["absent".into()]) {
@@ -206,19 +186,21 @@ fn damaged(model: &Model, ext: Ext, tables: &[TableDamage], streams: &[(u8, Zlib
     Ok(Reach::Assertion)
 }
 
-fn malformed_tables((ext, first, second, model): &(Ext, TableDamage, Option<TableDamage>, Model)) -> Checked {
+fn malformed_tables(
+    (ext, first, second, model): &(Variant, TableDamage, Option<TableDamage>, Model),
+) -> Checked {
     let tables: Vec<TableDamage> = [*first].into_iter().chain(*second).collect();
-    damaged(model, Ext { compress: false, ..*ext }, &tables, &[])
+    damaged(model, ext.compressed(false), &tables, &[])
 }
 
 fn compressed_tables(
-    (ext, stream, table, model): &(Ext, (u8, ZlibDamage), Option<TableDamage>, Model),
+    (ext, stream, table, model): &(Variant, (u8, ZlibDamage), Option<TableDamage>, Model),
 ) -> Checked {
-    damaged(model, Ext { compress: true, ..*ext }, table.as_slice(), &[*stream])
+    damaged(model, ext.compressed(true), table.as_slice(), &[*stream])
 }
 
 /// Every format gives back the profile that went in, with the naive model's summary, and passes `check`.
-fn round_trip((ext, model): &(Ext, Model)) -> Checked {
+fn round_trip((ext, model): &(Variant, Model)) -> Checked {
     let (profile, tidy) = (model.to_profile().map_err(failed)?, model.tidied());
     same("the built profile", &tidy, &(&profile).into())?;
     same("the naive writer's text, read", &tidy, &read(&model.to_text())?)?;
@@ -226,29 +208,29 @@ fn round_trip((ext, model): &(Ext, Model)) -> Checked {
     // As in LLVM, a `!Flat` line resets the attributes before it.
     let may_split = !(tidy.has("context") || tidy.has("pre-inlined"));
     let text = WriteOptions { split_layout: ext.split && may_split, ..WriteOptions::new(Format::Text) };
-    for options in [text, WriteOptions::new(Format::RawBinary), ext.options(model)] {
-        let file = match profile.to_bytes(&options) {
-            Err(_) if options.format == Format::RawBinary && !fits_raw(&tidy) => continue,
+    for (format, written, expected) in [
+        (Format::Text, profile.to_bytes(&text), &tidy),
+        (Format::RawBinary, profile.to_bytes(&WriteOptions::new(Format::RawBinary)), &tidy),
+        (Format::ExtBinary, ext.write(model), &ext.expected(&tidy)),
+    ] {
+        let file = match written {
+            Err(_) if format == Format::RawBinary && !fits_raw(&tidy) => continue,
             written => written.map_err(failed)?,
         };
-        same(
-            &format!("{options:?}, read"),
-            &if options.use_md5 { tidy.hashed() } else { tidy.clone() },
-            &read(&file)?,
-        )?;
+        same(&format!("{format}, read"), expected, &read(&file)?)?;
         let summary = Reader::open(&file).and_then(|reader| reader.summary()).map_err(failed)?;
         same(
             "the summary",
             &tidy.summary(&summary.cutoffs.iter().map(|cutoff| cutoff.per_million).collect::<Vec<_>>()),
             &summary,
         )?;
-        let needs_markers = options.format == Format::Text && (tidy.has("fs") || tidy.has("md5"));
+        let needs_markers = format == Format::Text && (tidy.has("fs") || tidy.has("md5"));
         let mut errors =
             inspect::check(&file).findings.into_iter().filter(|finding| finding.severity == Severity::Error);
         if let Some(error) =
             errors.find(|error| error.diagnostic.code() != Code::NoSamples).filter(|_| !needs_markers)
         {
-            return Err(format!("our own {options:?} fails `check`: {error}"));
+            return Err(format!("our own {format} fails `check`: {error}"));
         }
     }
     Ok(Reach::Assertion)
@@ -261,7 +243,7 @@ fn fits_raw(model: &Model) -> bool {
 }
 
 /// Look-up equals a full scan under every index, by name and by GUID, for present and absent names.
-fn lookup((ext, picks, model): &(Ext, [u8; 4], Model)) -> Checked {
+fn lookup((ext, picks, model): &(Variant, [u8; 4], Model)) -> Checked {
     let tidy = model.tidied();
     let callee = tidy
         .functions
@@ -273,12 +255,10 @@ fn lookup((ext, picks, model): &(Ext, [u8; 4], Model)) -> Checked {
         picks.iter().map(|&pick| tidy.functions[usize::from(pick) % tidy.functions.len()].leaf().clone());
     let names: Vec<Text> = picked.chain(callee.take(2)).chain([Text(b"404".into())]).collect();
 
-    let files = [
-        Ext { hashed: false, ..*ext }.write(model)?,
-        Ext { hashed: true, ..*ext }.write(model)?,
-        model.to_text(),
-    ];
-    for file in files {
+    let indexed = [IndexKind::List, IndexKind::Hashed, IndexKind::Eytzinger]
+        .map(|index| ext.indexed_by(index).write(model));
+    for file in indexed.into_iter().chain([Ok(model.to_text())]) {
+        let file = file.map_err(failed)?;
         let reader = Reader::open(&file).map_err(failed)?;
         let expected = |names: &[Text]| if reader.traits().md5 { tidy.module(names).hashed() } else { tidy.module(names) }.functions;
         let found = |functions: Vec<_>| Model::of_functions(reader.traits(), functions).functions;
@@ -361,8 +341,9 @@ fn merge_laws(fleet: &Fleet) -> Checked {
     Ok(Reach::Assertion)
 }
 
-/// The hash index holds exactly what was put in it, even when most GUIDs share a bucket or a hash.
-fn hash_index_is_a_map(bytes: &[u8]) -> Checked {
+/// The hash index and an Eytzinger table hold exactly what was put in them, even when most GUIDs share
+/// a bucket or a hash.
+fn tables_are_maps(bytes: &[u8]) -> Checked {
     let (entries, file_offset): (&[[u8; 4]], _) = (bytes.as_chunks().0, bytes.len() as u64);
     let guid = |&[bucket, hash, high, _]: &[u8; 4]| {
         Guid(u64::from(high) << 56 | u64::from(hash & 3) << 30 | u64::from(bucket))
@@ -374,7 +355,11 @@ fn hash_index_is_a_map(bytes: &[u8]) -> Checked {
     let payload = hash_index::write(&inserted, file_offset).map_err(failed)?;
     let index = HashIndex::open(&payload, Region::file("index")).map_err(failed)?;
     same("the entries", &map, &index.entries().map_err(failed)?.into_iter().collect())?;
+    let slots = arrange(&map.iter().collect::<Vec<_>>());
+    let stored: Vec<[u8; 8]> = slots.iter().map(|(guid, _)| guid.0.to_le_bytes()).collect();
+    Eytzinger(&stored).check(Region::file("table"), 0).map_err(failed)?;
     for guid in absent.iter().chain(present).map(guid) {
+        same("a search", &map.get(&guid), &Eytzinger(&stored).find(guid).map(|slot| slots[slot].1))?;
         same("a look-up", &map.get(&guid).copied(), &index.get(guid).map_err(failed)?)?;
     }
     Ok(if map.is_empty() { Reach::Early } else { Reach::Assertion })

@@ -25,6 +25,12 @@ const WRITERS: &[(&str, &str, &[&str])] = &[
         "extbinary",
         &["sample-profile-format-version=104", "use-md5", "split-layout", "compress-all-sections"],
     ),
+    ("103-eytzinger", "extbinary", &["use-md5", "md5-indexed-tables", "md5-prof-sym-list"]),
+    (
+        "103-eytzinger-split-compressed",
+        "extbinary",
+        &["use-md5", "md5-indexed-tables", "split-layout", "compress-all-sections"],
+    ),
 ];
 
 pub(in crate::harness) fn seals(conformance: &Files) -> Result<Vec<Seal>> {

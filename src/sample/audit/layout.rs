@@ -1,26 +1,36 @@
 //! What is wrong with how a binary file is put together, though its profile can be read.
 
 use crate::diagnostic::counted;
-use crate::sample::binary::{self, Container, Section, SectionKind, SectionTable, flag, read_list};
+use crate::sample::binary::{Container, Section, SectionKind, SectionTable, flag};
 use crate::sample::contents::Contents;
 use crate::sample::model::Key;
-use crate::sample::read::ReadOptions;
+use crate::sample::release::Feature;
 use crate::sample::tidy::Rule;
-use crate::sample::write::Version;
-use crate::{Code, Diagnostic, Finding, Result, Source};
+use crate::{Code, Diagnostic, Finding, Result};
 
 const REWRITE: &str = "`profseal merge` writes a sound copy";
 
-/// Reads and settles a binary file, looking at it first in its own order.
-pub(super) fn read(container: &Container, source: Source) -> Result<(Contents, Vec<Finding>)> {
-    let (mut contents, mut findings) = binary::read(container, source, &ReadOptions::default())?;
+/// Looks at a binary file's `contents` in their own order, and then settles them.
+pub(super) fn audit(
+    container: &Container,
+    contents: &mut Contents,
+    llvm: Option<u32>,
+) -> Result<Vec<Finding>> {
+    let mut findings: Vec<Finding> =
+        Feature::of_file(container).filter_map(|feature| feature.finding(llvm)).collect();
     if let Some(table) = &container.table {
-        findings.extend(container_findings(container, table));
+        findings.extend(
+            (table.end() < table.file_size).then(|| table.trailing_bytes().with_help(REWRITE).error()),
+        );
         findings.extend(section_order(table, container.traits.context_sensitive));
-        findings.extend(unflagged_unique_suffix(container, &contents));
-        findings.extend(context_order(container, &contents)?);
+        findings.extend(unflagged_unique_suffix(container, contents));
+        findings.extend(context_order(container, contents)?);
     }
-    findings.extend(contents.left_behind.drain(..).map(Diagnostic::warning));
+    // A compiler that skips part of the file does not load it whole.
+    findings.extend(contents.left_behind.drain(..).map(|skipped| match (llvm, skipped.code()) {
+        (Some(_), Code::UnknownSection) => skipped.error(),
+        _ => skipped.warning(),
+    }));
     let names_in_file = contents.names.len();
     contents.sort_keys();
     if contents.names.len() < names_in_file {
@@ -36,7 +46,7 @@ pub(super) fn read(container: &Container, source: Source) -> Result<(Contents, V
         findings.push(if container.table.is_some() { diagnostic.error() } else { diagnostic.warning() });
     }
     contents.settle(Rule::BinaryRepeat);
-    Ok((contents, findings))
+    Ok(findings)
 }
 
 fn unflagged_unique_suffix(container: &Container, contents: &Contents) -> Option<Finding> {
@@ -62,7 +72,7 @@ fn context_order(container: &Container, contents: &Contents) -> Result<Option<Fi
         .filter(|_| contents.traits.context_sensitive)
     {
         let mut keys = Vec::new();
-        read_list(index, contents.key_count(), |key, _| keys.push(key))?;
+        index.read_list(contents.key_count(), |key, _| keys.push(key))?;
         let spelled =
             |key: Key| contents.frames(key).iter().map(|frame| (contents.name(frame.name), frame.location));
         // A file that had string names keeps their order after they are hashed.
@@ -76,38 +86,14 @@ fn context_order(container: &Container, contents: &Contents) -> Result<Option<Fi
             Code::CompilerMisreads,
             "the contexts are not listed in order, so the compiler would miss callees",
         );
-        return Ok(Some(diagnostic.at(index.section.place()).with_help(REWRITE).error()));
+        return Ok(Some(diagnostic.at(index.payload.section.place()).with_help(REWRITE).error()));
     }
     Ok(None)
 }
 
-fn container_findings(container: &Container, table: &SectionTable) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    if table.version == Version::V104 {
-        let diagnostic = Diagnostic::new(
-            Code::CompilerRefuses,
-            "LLVM 22 and earlier refuse version 104, and no release reads its hash index",
-        );
-        findings.push(diagnostic.with_help("`profseal merge` writes version 103 for the compiler").warning());
-    }
-    if container.has_vtables() {
-        findings.push(
-            Diagnostic::new(
-                Code::CompilerRefuses,
-                "the records have vtable counts, which LLVM 19 cannot parse; LLVM 22 can",
-            )
-            .warning(),
-        );
-    }
-    if table.end() < table.file_size {
-        findings.push(table.trailing_bytes().with_help(REWRITE).error());
-    }
-    findings
-}
-
 /// Our reader resolves the index and the contexts when it needs them; the compiler, as it meets them.
 fn section_order(table: &SectionTable, context_sensitive: bool) -> Option<Finding> {
-    let needs = |section: &Section| match section.kind {
+    let needs = |section: &Section| match section.kind.role() {
         _ if section.size == 1 => &[][..],
         SectionKind::OFFSETS if context_sensitive => {
             &[SectionKind::NAMES, SectionKind::CONTEXTS, SectionKind::SUMMARY]

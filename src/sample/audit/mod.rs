@@ -3,16 +3,14 @@
 mod layout;
 mod summary;
 
-use super::binary::Container;
 use super::contents::Contents;
-use super::model::Traits;
 use super::name::{Guid, Name};
 use super::profile::Profile;
-use super::read::{Format, ReadOptions};
+use super::read::{Format, Parsed, ReadOptions, Remarks};
+use super::release::check_release;
 use super::store::Record;
-use super::summary::Summary;
+use super::summary::{CUTOFFS, Grouping, Summary, Survey};
 use super::write::Version;
-use super::{gcc, text};
 use crate::diagnostic::counted;
 use crate::{Code, Diagnostic, Finding, Result, Source, parallel};
 
@@ -26,37 +24,39 @@ pub(crate) struct Audit {
     pub findings: Vec<Finding>,
 }
 
-pub(crate) fn audit(source: Source) -> Result<Audit> {
-    let (format, options) = (Format::detect(source.bytes)?, ReadOptions::default());
-    let container = matches!(format, Format::RawBinary | Format::ExtBinary)
-        .then(|| Container::open(source.bytes, &options))
-        .transpose()?;
-    let (contents, mut findings) = match &container {
-        Some(container) => layout::read(container, source)?,
-        None if format == Format::Gcc => (gcc::read(source.bytes, Traits::default())?, Vec::new()),
-        None => text::read(source, &options)?,
+/// With `llvm`, whatever that release would not load is an error.
+pub(crate) fn audit(source: Source, llvm: Option<u32>) -> Result<Audit> {
+    check_release(llvm)?;
+    let Parsed { mut contents, remarks } = Parsed::read(source, &ReadOptions::default())?;
+    let (container, mut findings) = match remarks {
+        Remarks::Text(quirks) => (None, quirks.findings(source.bytes, llvm)),
+        Remarks::Gcc => (None, Vec::new()),
+        Remarks::Binary(container, mut findings) => {
+            findings.extend(layout::audit(&container, &mut contents, llvm)?);
+            (Some(container), findings)
+        }
     };
     let profile = Profile { contents };
-    let table = container.as_ref().and_then(|container| container.table.as_ref());
+    let is_slice = container.as_ref().is_some_and(|container| container.is_slice());
 
-    let (summary, conflict) = (profile.summary(), checksum_conflict(&profile));
-    if let Some(container) = &container {
-        findings.extend(summary::audit(container.summary()?, &profile, &summary, conflict.is_some()));
+    let Survey { summary, may_have_long_line, .. } =
+        profile.survey(&CUTOFFS, Grouping::ByFunction, |_, _| {});
+    let conflict = checksum_conflict(&profile);
+    if container.is_some() {
+        findings.extend(summary::audit(&profile, &summary, conflict.is_some(), is_slice));
     }
     findings.extend(conflict);
     findings.extend(guid_collision(&profile.contents));
     findings.extend(numbers_for_names(&profile));
-    findings.extend(no_samples(&profile, &summary));
+    findings.extend(no_samples(&profile, &summary).filter(|_| !is_slice));
     findings.extend(missing_checksum(&profile));
-    if format == Format::Text {
-        let unreachable = |problem| {
-            Diagnostic::new(Code::BadLineOffset, format!("{problem}, which the compiler never asks for"))
-                .warning()
-        };
-        findings.extend(profile.find_long_line().map(unreachable));
+    if may_have_long_line && let Some(problem) = profile.find_long_line() {
+        let message = format!("{problem}, which the compiler never asks for");
+        findings.push(Diagnostic::new(Code::BadLineOffset, message).warning());
     }
     findings.sort_by_key(|finding| finding.severity);
-    Ok(Audit { format, version: table.map(|table| table.version), profile, summary, findings })
+    let version = container.and_then(|container| container.table).map(|table| table.version);
+    Ok(Audit { format: Format::detect(source.bytes)?, version, profile, summary, findings })
 }
 
 /// Contexts of one function that disagree about its control flow.
@@ -65,14 +65,8 @@ fn checksum_conflict(profile: &Profile) -> Option<Finding> {
     if !(traits.context_sensitive && traits.probe_based) {
         return None;
     }
-    let checksums = parallel::map(&profile.batches(), |records| {
-        let mut checksums = Vec::new();
-        profile.visit(records, |_, function| {
-            checksums.push((function.tree.root.name, function.body().checksum()))
-        });
-        checksums
-    });
-    let mut checksums = checksums.concat();
+    let mut checksums =
+        profile.map_functions(|function| (function.tree.root.name, function.body().checksum()));
     checksums.sort_unstable();
     checksums.dedup();
     let [(name, _), _] = checksums.array_windows().find(|[a, b]| a.0 == b.0)?;

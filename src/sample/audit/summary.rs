@@ -13,13 +13,13 @@ fn problem(message: String) -> Diagnostic {
 /// `usual` is the summary that LLVM would compute by default. With conflicting checksums, LLVM sums
 /// whichever contexts it meets first, so only the number of functions can be verified.
 pub(super) fn audit(
-    stored: Option<Summary>,
     profile: &Profile,
     usual: &Summary,
     has_conflicts: bool,
+    is_slice: bool,
 ) -> Option<Finding> {
     let error = |message| Some(problem(message).with_help("`profseal merge` computes it afresh").error());
-    let Some(stored) = stored else {
+    let Some(stored) = &profile.contents.stated_summary else {
         return error("the file has no summary, which the compiler needs".into());
     };
     let cutoffs: Vec<u32> = stored.cutoffs.iter().map(|cutoff| cutoff.per_million).collect();
@@ -28,17 +28,26 @@ pub(super) fn audit(
             "the summary's cutoffs do not rise to {COLD_CUTOFF}, which the compiler needs"
         ));
     }
-    if stored == *usual || (has_conflicts && stored.num_functions == usual.num_functions) {
+    if is_slice {
+        let holds_slice = stored.num_functions.max(1) >= usual.num_functions
+            && stored.max_function_count >= usual.max_function_count;
+        return if holds_slice {
+            None
+        } else {
+            error("the slice is larger than the profile that its summary is of".into())
+        };
+    }
+    if stored == usual || (has_conflicts && stored.num_functions == usual.num_functions) {
         return None;
     }
     // llvm-profdata has options for other cutoffs, and to count each context by itself.
-    let computed = profile.survey(&cutoffs, Grouping::ByFunction, |_| {});
-    if profile.traits().context_sensitive && stored == profile.survey(&cutoffs, Grouping::ByKey, |_| {}) {
+    let computed = profile.summary_at(&cutoffs, Grouping::ByFunction);
+    if profile.traits().context_sensitive && *stored == profile.summary_at(&cutoffs, Grouping::ByContext) {
         return None;
     }
-    let ((field, stated), (_, actual)) = fields(&stored).zip(fields(&computed)).find(|(a, b)| a != b)?;
+    let ((field, stated), (_, actual)) = fields(stored).zip(fields(&computed)).find(|(a, b)| a != b)?;
     let message = format!("the summary gives the {field} as {stated}, but the records make it {actual}");
-    if may_skip_duplicates(&stored, &computed, profile) {
+    if may_skip_duplicates(stored, &computed, profile) {
         return Some(
             problem(format!(
                 "{message}; that is right only if the inlinees are copies of top-level functions"

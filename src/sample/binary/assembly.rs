@@ -2,7 +2,7 @@
 
 use super::encode::Pieces;
 use super::hash_index;
-use super::offsets::write_list;
+use super::index::{write_list, write_slots};
 use super::sections::{Section, SectionKind, SectionTable, flag};
 use super::usage::Usage;
 use crate::limits::InflationBudget;
@@ -67,6 +67,13 @@ impl<'a> Assembly<'a> {
                 SectionKind::OFFSETS,
                 flags | flag::OFFSETS_ORDERED,
                 vec![write_list(&offsets)],
+            );
+        }
+        if self.options.eytzinger_tables {
+            return self.section(
+                SectionKind::OFFSETS,
+                flags | flag::OFFSETS_EYTZINGER,
+                vec![write_slots(&offsets)?],
             );
         }
         if self.options.version == Version::V103 {

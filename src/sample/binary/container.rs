@@ -2,18 +2,20 @@
 
 use std::sync::OnceLock;
 
+use super::decoder::RecordDecoder;
+use super::finder::Finders;
+use super::index::Index;
 use super::metadata::{Metadata, Shape};
-use super::names::{NameEncoding, NameTable, context_count, read_contexts};
-use super::record::{self, Dialect};
+use super::names::{NameEncoding, NameTable, context_count, read_contexts, read_symbols};
+use super::record::Dialect;
 use super::sections::{Section, SectionKind, SectionTable, flag, read_version};
 use super::{RAW_MAGIC, summary};
 use crate::cursor::{Cursor, Region};
 use crate::limits::InflationBudget;
-use crate::sample::model::{Frame, Key, Traits};
+use crate::sample::model::{Frame, Traits};
 use crate::sample::read::ReadOptions;
 use crate::sample::summary::Summary;
-use crate::sample::tidy::Rule;
-use crate::sample::tree::Tree;
+use crate::sample::symbols::Symbols;
 use crate::sample::write::Version;
 use crate::table::Table;
 use crate::{Code, Diagnostic, Result, zlib};
@@ -97,7 +99,7 @@ impl<'a> Payload<'a> {
 /// A section of records and its index. The split layout has two.
 pub(crate) struct Part<'a> {
     pub records: Payload<'a>,
-    pub index: Option<Payload<'a>>,
+    pub index: Option<Index<'a>>,
 }
 
 /// A raw binary or ExtBinary file.
@@ -110,14 +112,15 @@ pub(crate) struct Container<'a> {
     pub keeps_unique_suffixes: bool,
     pub parts: Vec<Part<'a>>,
     /// Indexes that no records follow.
-    pub spare_indexes: Vec<Payload<'a>>,
-    pub(super) symbols: Vec<Payload<'a>>,
+    pub spare_indexes: Vec<Index<'a>>,
+    symbols: Vec<Payload<'a>>,
     summary: Option<Payload<'a>>,
     names: Option<Payload<'a>>,
     contexts: Option<Payload<'a>>,
     metadata: Option<Payload<'a>>,
     name_table: Lazy<NameTable>,
     metadata_table: Lazy<Metadata>,
+    pub(super) finders: Finders,
 }
 
 impl<'a> Container<'a> {
@@ -131,21 +134,24 @@ impl<'a> Container<'a> {
         header.take(RAW_MAGIC.len())?;
         read_version(&mut header, &[Version::V103])?;
         let mut start = header.position();
-        let mut next = |kind: SectionKind, skip: fn(&mut Cursor) -> Result<()>| {
+        let mut next = |kind: SectionKind, skip: &mut dyn FnMut(&mut Cursor) -> Result<()>| {
             let mut cursor = Cursor::new(&file[start..], Region { section: kind.name(), start: Some(start) });
             skip(&mut cursor)?;
             let section = Section { kind, flags: 0, offset: start as u64, size: cursor.position() as u64 };
             start += cursor.position();
             Ok::<_, Diagnostic>(Payload::plain(file, section))
         };
-        let summary = next(SectionKind::SUMMARY, |cursor| summary::read(cursor).map(drop))?;
-        let names =
-            next(SectionKind::NAMES, |cursor| NameTable::read(cursor, NameEncoding::Strings).map(drop))?;
-        let records = next(SectionKind::RECORDS, |cursor| cursor.take(cursor.rest().len()).map(drop))?;
+        let summary = next(SectionKind::SUMMARY, &mut |cursor| summary::read(cursor).map(drop))?;
+        let name_table = Lazy::default();
+        let names = next(SectionKind::NAMES, &mut |cursor| {
+            name_table.get(|| NameTable::read(cursor, NameEncoding::Strings)).map(drop)
+        })?;
+        let records = next(SectionKind::RECORDS, &mut |cursor| cursor.take(cursor.rest().len()).map(drop))?;
         Ok(Self {
             keeps_unique_suffixes: true,
             summary: Some(summary),
             names: Some(names),
+            name_table,
             parts: vec![Part { records, index: None }],
             ..Self::default()
         })
@@ -162,21 +168,23 @@ impl<'a> Container<'a> {
         let mut container = Self::default();
         let mut budget = InflationBudget::new();
         let mut index = None;
-        let is_ignored = |section: &Section| section.kind == SectionKind::OFFSETS && options.ignore_index;
+        let is_ignored =
+            |section: &Section| section.kind.role() == SectionKind::OFFSETS && options.ignore_index;
         let sections: Vec<Section> =
             table.filled().filter(|section| section.kind.is_known() && !is_ignored(section)).collect();
         for &section in &sections {
-            check_flags(section, table.version)
+            section
+                .check_flags(table.version)
                 .and_then(|()| container.check_order(section))
                 .map_err(|error| error.at(section.place()))?;
             let payload = Payload::open(file, section, &mut budget)?;
-            match section.kind {
+            match section.kind.role() {
                 SectionKind::SUMMARY => container.summary = Some(payload),
                 SectionKind::NAMES => container.names = Some(payload),
                 SectionKind::CONTEXTS => container.contexts = Some(payload),
                 SectionKind::METADATA => container.metadata = Some(payload),
                 SectionKind::SYMBOLS => container.symbols.push(payload),
-                SectionKind::OFFSETS => container.spare_indexes.extend(index.replace(payload)),
+                SectionKind::OFFSETS => container.spare_indexes.extend(index.replace(Index::new(payload))),
                 _ => container.parts.push(Part { records: payload, index: index.take() }),
             }
         }
@@ -184,12 +192,11 @@ impl<'a> Container<'a> {
         container.keeps_unique_suffixes = has(&container.names, flag::NAMES_UNIQUE);
         container.traits = container.read_traits();
         if container.traits.context_sensitive
-            && let Some(hashed) = sections
-                .iter()
-                .find(|section| section.kind == SectionKind::OFFSETS && section.has(flag::OFFSETS_HASHED))
+            && let Some(by_guid) = sections.iter().find(|section| section.finds_by_guid())
         {
-            return Err(Diagnostic::new(Code::BadIndex, "found a hash table in a context-sensitive profile")
-                .at(hashed.place()));
+            let table = if by_guid.has(flag::OFFSETS_HASHED) { "a hash" } else { "an Eytzinger" };
+            let message = format!("found {table} table in a context-sensitive profile");
+            return Err(Diagnostic::new(Code::BadIndex, message).at(by_guid.place()));
         }
         container.table = Some(table);
         Ok(container)
@@ -199,7 +206,7 @@ impl<'a> Container<'a> {
     fn check_order(&self, section: Section) -> Result<()> {
         let has_records = !self.parts.is_empty();
         let is_cs = has(&self.summary, flag::SUMMARY_CONTEXTS);
-        let problem = match section.kind {
+        let problem = match section.kind.role() {
             SectionKind::SUMMARY if self.summary.is_some() => "is the second of its kind",
             SectionKind::CONTEXTS if self.contexts.is_some() => "is the second of its kind",
             SectionKind::METADATA if self.metadata.is_some() => "is the second of its kind",
@@ -241,6 +248,25 @@ impl<'a> Container<'a> {
     /// The summary as the file states it.
     pub fn summary(&self) -> Result<Option<Summary>> {
         self.summary.as_ref().map(|payload| payload.parse(summary::read)).transpose()
+    }
+
+    /// Whether that is the summary of a larger profile, which this one was cut from.
+    pub fn is_slice(&self) -> bool {
+        has(&self.summary, flag::SUMMARY_SLICE)
+    }
+
+    pub fn read_symbols(&self) -> Result<Symbols> {
+        let mut symbols = Symbols::default();
+        for list in &self.symbols {
+            list.parse(|cursor| read_symbols(cursor, list.section.has(flag::SYMBOLS_MD5), &mut symbols))?;
+        }
+        Ok(symbols)
+    }
+
+    /// Fails if the name table is to be searched in place, and is not in the order for that.
+    pub(super) fn check_name_order(&self) -> Result<()> {
+        let (table, bytes) = self.names()?;
+        self.names.iter().try_for_each(|payload| table.check_order(bytes, payload.region()))
     }
 
     pub fn names_section(&self) -> Option<Section> {
@@ -287,65 +313,10 @@ impl<'a> Container<'a> {
         })?;
         let metadata_bytes = self.metadata.as_ref().map_or(Ok(&[][..]), Payload::bytes)?;
         let dialect = Dialect { vtables: self.has_vtables(), names };
-        Ok(RecordDecoder { keys, dialect, metadata, metadata_bytes })
+        Ok(RecordDecoder { keys, dialect, metadata, metadata_bytes, skipped_blocks: OnceLock::new() })
     }
 }
 
 fn has(payload: &Option<Payload>, flags: u64) -> bool {
     payload.as_ref().is_some_and(|payload| payload.section.has(flags))
-}
-
-fn check_flags(section: Section, version: Version) -> Result<()> {
-    let unsupported = |layout: &str| {
-        Err(Diagnostic::new(Code::UnsupportedVersion, format!("found {layout}, which is not supported")))
-    };
-    let malformed =
-        |problem: &str| Err(Diagnostic::new(Code::BadIndex, format!("found a hash table that {problem}")));
-    match section.kind {
-        SectionKind::OFFSETS if section.has(flag::OFFSETS_HASHED) => match version {
-            _ if section.has(flag::COMPRESSED) => {
-                malformed("is compressed, so it cannot be queried in place")
-            }
-            _ if section.has(flag::OFFSETS_ORDERED | flag::OFFSETS_EYTZINGER) => {
-                malformed("is also flagged as another kind of index")
-            }
-            Version::V103 => malformed("needs version 104, in a file of version 103"),
-            Version::V104 => Ok(()),
-        },
-        SectionKind::OFFSETS if section.has(flag::OFFSETS_EYTZINGER) => {
-            unsupported("an Eytzinger offset table")
-        }
-        SectionKind::NAMES if section.has(flag::NAMES_EYTZINGER) => unsupported("an Eytzinger name table"),
-        SectionKind::SYMBOLS if section.has(flag::SYMBOLS_MD5) => unsupported("an MD5 symbol list"),
-        _ => Ok(()),
-    }
-}
-
-/// Decodes the records of one file, with its own numbering of names.
-pub(super) struct RecordDecoder<'a> {
-    pub keys: usize,
-    dialect: Dialect,
-    metadata: &'a Metadata,
-    metadata_bytes: &'a [u8],
-}
-
-impl RecordDecoder<'_> {
-    /// The key of the record at `cursor`.
-    pub fn key(&self, mut cursor: Cursor) -> Result<Key> {
-        cursor.number().and_then(|_head| cursor.index(self.keys)).map(Key)
-    }
-
-    /// Pushes the record at `cursor` on `tree` as a version.
-    pub fn push(&self, cursor: &mut Cursor, tree: &mut Tree) -> Result<Key> {
-        let (head, key) = (cursor.number()?, Key(cursor.index(self.keys)?));
-        record::read(cursor, tree, head, self.dialect)?;
-        Ok(key)
-    }
-
-    /// Makes the pushed versions of `key` one function, with its metadata.
-    pub fn finish(&self, key: Key, tree: &mut Tree, discriminator_mask: u32) {
-        tree.tidy(Rule::BinaryRepeat);
-        self.metadata.apply(self.metadata_bytes, key, tree);
-        tree.mask(discriminator_mask);
-    }
 }

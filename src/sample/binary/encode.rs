@@ -59,7 +59,7 @@ impl Encoder<'_> {
         runs[0].bytes.reserve(records.iter().map(Record::size).sum());
         self.profile.visit(records, |record, function| {
             let (tree, key) = (&mut function.tree, self.usage.key_index(record.key));
-            if self.usage.names.len() != self.usage.name_indices.len() {
+            if self.usage.renumbers_names() {
                 tree.rename(Mark::default(), &self.usage.name_indices);
             }
             let Run { bytes, offsets } = &mut runs[usize::from(self.split && tree.root.inlinees.is_empty())];

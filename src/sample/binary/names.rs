@@ -1,10 +1,12 @@
 //! The tables that records refer to by index: names and calling contexts. Also the symbol list.
 
+use super::eytzinger::{Eytzinger, arrange};
 use super::record::{read_short_location, write_location};
 use super::sections::{Section, flag};
-use crate::cursor::Cursor;
+use crate::cursor::{Cursor, Region};
 use crate::sample::model::{Frame, NameId};
 use crate::sample::name::{Guid, Name};
+use crate::sample::symbols::Symbols;
 use crate::table::Table;
 use crate::{Code, Result, leb128};
 
@@ -12,6 +14,7 @@ use crate::{Code, Result, leb128};
 pub(super) enum NameEncoding {
     Strings,
     FixedGuids,
+    Eytzinger,
     /// Old files only.
     Leb128Guids,
 }
@@ -19,12 +22,17 @@ pub(super) enum NameEncoding {
 impl NameEncoding {
     pub fn of(section: Section) -> Self {
         match (section.has(flag::NAMES_FIXED_LENGTH), section.has(flag::NAMES_MD5)) {
+            _ if section.has(flag::NAMES_EYTZINGER) => Self::Eytzinger,
             (true, _) => Self::FixedGuids,
             (false, true) => Self::Leb128Guids,
             (false, false) => Self::Strings,
         }
     }
 }
+
+/// Of an Eytzinger name table: the functions of the main section of records, those of the flat section,
+/// and all other names.
+pub(super) type Parts<T> = [T; 3];
 
 /// Finds names in the bytes of a name table, which it does not copy.
 pub(super) enum NameTable {
@@ -33,6 +41,8 @@ pub(super) enum NameTable {
     FixedGuids {
         start: usize,
         count: usize,
+        /// If it is in Eytzinger order, the lengths of its [`Parts`].
+        parts: Option<Parts<usize>>,
     },
     Guids(Vec<Guid>),
 }
@@ -54,7 +64,14 @@ impl NameTable {
             NameEncoding::FixedGuids => {
                 let (count, start) = (cursor.count(size_of::<Guid>(), "GUIDs")?, cursor.position());
                 cursor.take(count * size_of::<Guid>())?;
-                Self::FixedGuids { start, count }
+                Self::FixedGuids { start, count, parts: None }
+            }
+            NameEncoding::Eytzinger => {
+                let mut length = || cursor.count(size_of::<Guid>(), "GUIDs");
+                let parts = [length()?, length()?, length()?];
+                let (count, start) = (parts.iter().sum(), cursor.position());
+                cursor.take(count * size_of::<Guid>())?;
+                Self::FixedGuids { start, count, parts: Some(parts) }
             }
             NameEncoding::Leb128Guids => Self::Guids(
                 (0..cursor.count(1, "GUIDs")?).map(|_| cursor.number().map(Guid)).collect::<Result<_>>()?,
@@ -82,6 +99,23 @@ impl NameTable {
         }
     }
 
+    /// Each of the [`Parts`] and the number of its first name, or nothing if the table is of another kind.
+    pub fn eytzinger_parts<'a>(&self, bytes: &'a [u8]) -> impl Iterator<Item = (usize, Eytzinger<'a>)> {
+        let (start, parts) = match *self {
+            Self::FixedGuids { start, parts, .. } => (start, parts),
+            _ => (0, None),
+        };
+        parts.into_iter().flatten().scan(0, move |next, length| {
+            let first = std::mem::replace(next, *next + length);
+            Some((first, Eytzinger(&bytes[start..].as_chunks().0[first..*next])))
+        })
+    }
+
+    pub fn check_order(&self, bytes: &[u8], region: Region) -> Result<()> {
+        let position = |name: usize| bytes.len() - size_of::<Guid>() * (self.len() - name);
+        self.eytzinger_parts(bytes).try_for_each(|(first, part)| part.check(region, position(first)))
+    }
+
     pub fn iter<'a>(&self, bytes: &'a [u8]) -> impl ExactSizeIterator<Item = Name<'a>> {
         (0..self.len() as u32).map(move |id| self.get(bytes, NameId(id)))
     }
@@ -100,9 +134,10 @@ pub(super) fn write_strings(names: &[Name]) -> Vec<u8> {
     out
 }
 
-pub(super) fn write_guids(guids: &[Guid]) -> Vec<u8> {
+/// Writes the `lengths` of a table's parts, and then its GUIDs.
+pub(super) fn write_guids(lengths: &[usize], guids: &[Guid]) -> Vec<u8> {
     let mut out = Vec::new();
-    leb128::write(&mut out, guids.len() as u64);
+    lengths.iter().for_each(|&length| leb128::write(&mut out, length as u64));
     out.extend(guids.iter().flat_map(|guid| guid.0.to_le_bytes()));
     out
 }
@@ -140,12 +175,22 @@ pub(super) fn write_contexts(contexts: &[&[Frame]], index_of: impl Fn(NameId) ->
     out
 }
 
-pub(super) fn read_symbols(cursor: &mut Cursor, symbols: &mut Table<u8>) -> Result<()> {
+pub(super) fn read_symbols(cursor: &mut Cursor, is_md5: bool, symbols: &mut Symbols) -> Result<()> {
+    if is_md5 {
+        let guids =
+            Eytzinger(cursor.take(cursor.rest().len().next_multiple_of(size_of::<Guid>()))?.as_chunks().0);
+        guids.check(cursor.region, 0)?;
+        symbols.guids.extend(guids.sorted());
+    }
     while !cursor.is_done() {
         // A run of NULs would otherwise cost a table entry for each byte.
-        symbols.push_unless_last(cursor.string()?);
+        symbols.names.push_unless_last(cursor.string()?);
     }
     Ok(())
+}
+
+pub(super) fn write_symbol_guids(symbols: &Symbols) -> Vec<u8> {
+    write_guids(&[], &arrange(&symbols.hashed()))
 }
 
 pub(super) fn write_symbols(symbols: &Table<u8>) -> Vec<u8> {

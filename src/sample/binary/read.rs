@@ -2,15 +2,14 @@
 
 use std::ops::Range;
 
-use super::container::{Container, Part, Payload, RecordDecoder};
-use super::hash_index::HashIndex;
-use super::names::read_symbols;
-use super::offsets::{bad_offset, read_list};
+use super::container::{Container, Part};
+use super::decoder::RecordDecoder;
+use super::index::{Index, Label};
 use super::sections::{Section, SectionTable, flag};
 use crate::cursor::Cursor;
 use crate::diagnostic::counted;
 use crate::sample::contents::Contents;
-use crate::sample::model::{Key, NameId};
+use crate::sample::model::NameId;
 use crate::sample::name::{Guid, Name};
 use crate::sample::read::ReadOptions;
 use crate::sample::store::{Packer, Record, Store};
@@ -36,11 +35,13 @@ pub(crate) fn read(
         mask: options.discriminator_mask(contents.traits),
         source,
     };
+    if !options.ignore_index {
+        container.check_name_order()?;
+    }
     let mut remarks = Vec::new();
     for part in &container.parts {
         let index = part.index.as_ref();
-        let entries =
-            index.map(|index| read_entries(index, reader.decoder.keys)).transpose()?.unwrap_or_default();
+        let entries = index.map(|index| read_entries(index, container)).transpose()?.unwrap_or_default();
         let store = reader.read(part, &entries)?;
         let unindexed = match index {
             Some(index) => verify(index, &entries, &store.records, &contents)?,
@@ -66,12 +67,22 @@ pub(crate) fn read(
         contents.store.append(store);
     }
     for spare in &container.spare_indexes {
-        read_entries(spare, reader.decoder.keys)?;
+        read_entries(spare, container)?;
     }
-    for list in &container.symbols {
-        list.parse(|cursor| read_symbols(cursor, &mut contents.symbols))?;
-    }
+    contents.symbols = container.read_symbols()?;
     contents.left_behind = unknown_sections(container, contents.store.records.is_empty())?;
+    contents.left_behind.extend(reader.decoder.skipped_blocks.get().map(|()| {
+        Diagnostic::new(
+            Code::UnknownSection,
+            "the compiler and profseal skip the records' blocks of unknown type",
+        )
+    }));
+    contents.left_behind.extend(container.is_slice().then(|| {
+        let message =
+            "this is a slice, which has the summary of a larger profile; a merge does not keep that";
+        Diagnostic::new(Code::BadSummary, message).with_help("use it only for the module that it was cut for")
+    }));
+    contents.stated_summary = summary;
     Ok((contents, remarks))
 }
 
@@ -97,13 +108,15 @@ fn unknown_sections(container: &Container, is_empty: bool) -> Result<Vec<Diagnos
     sections.map(skipped).collect()
 }
 
-fn listed_twice(index: &Payload, entries: &[(u64, Label)]) -> Option<Finding> {
+fn listed_twice(index: &Index, entries: &[(u64, Label)]) -> Option<Finding> {
     let [(offset, _), _] = entries.array_windows().find(|[a, b]| a.0 == b.0)?;
     let diagnostic = Diagnostic::new(
         Code::DuplicateFunction,
         format!("the index lists the record at offset {offset} more than once"),
     );
-    Some(diagnostic.at(index.section.place()).with_help("`profseal merge` rebuilds the index").error())
+    Some(
+        diagnostic.at(index.payload.section.place()).with_help("`profseal merge` rebuilds the index").error(),
+    )
 }
 
 fn copy_names(container: &Container, source: Source) -> Result<Table<u8>> {
@@ -119,22 +132,9 @@ fn copy_names(container: &Container, source: Source) -> Result<Table<u8>> {
     Ok(names)
 }
 
-/// How an index names a function.
-#[derive(Clone, Copy)]
-enum Label {
-    Key(Key),
-    Guid(Guid),
-}
-
-/// The entries of either kind of index, by rising offset.
-fn read_entries(index: &Payload, keys: usize) -> Result<Vec<(u64, Label)>> {
-    let mut entries = Vec::new();
-    if index.section.has(flag::OFFSETS_HASHED) {
-        let table = HashIndex::open(index.bytes()?, index.region())?;
-        entries.extend(table.entries()?.into_iter().map(|(guid, offset)| (offset.into(), Label::Guid(guid))));
-    } else {
-        read_list(index, keys, |key, offset| entries.push((offset, Label::Key(key))))?;
-    }
+/// The entries of `index`, by rising offset.
+fn read_entries(index: &Index, container: &Container) -> Result<Vec<(u64, Label)>> {
+    let mut entries = index.entries(container)?;
     parallel::sort_by_key(&mut entries, |&(offset, _)| offset);
     Ok(entries)
 }
@@ -156,7 +156,7 @@ impl PartReader<'_> {
             }
         }
         cuts.push(bytes.len());
-        let read_run = |run: Range<usize>| self.read_run(&part.records, run);
+        let read_run = |run: Range<usize>| self.read_run(part, run);
         match parallel::try_map(&cuts.array_windows().collect::<Vec<_>>(), |&&[start, end]| {
             read_run(start..end)
         }) {
@@ -166,14 +166,15 @@ impl PartReader<'_> {
         }
     }
 
-    fn read_run(&self, records: &Payload, run: Range<usize>) -> Result<Packer> {
+    fn read_run(&self, part: &Part, run: Range<usize>) -> Result<Packer> {
+        let records = &part.records;
         let mut cursor = Cursor::new(&records.bytes()?[..run.end], records.region());
         cursor.take(run.start)?;
         let (mut packer, mut tree) = (Packer::with_capacity(run.len() * 3 / 2), Tree::default());
         while !cursor.is_done() {
             let offset = cursor.position();
             tree.clear();
-            let key = self.decoder.push(&mut cursor, &mut tree)?;
+            let key = self.decoder.push(part, &mut cursor, &mut tree)?;
             self.decoder.finish(key, &mut tree, self.mask);
             packer.pack(key, offset, &tree);
         }
@@ -184,12 +185,12 @@ impl PartReader<'_> {
 
 /// Checks that each entry leads to its own function's record. Returns the records that none leads to.
 fn verify(
-    index: &Payload,
+    index: &Index,
     entries: &[(u64, Label)],
     records: &[Record],
     contents: &Contents,
 ) -> Result<Vec<Record>> {
-    let guids = if index.section.has(flag::OFFSETS_HASHED) {
+    let guids = if index.payload.section.has(flag::OFFSETS_HASHED) {
         Guid::of_each(&records.iter().map(|record| contents.name(NameId(record.key.0))).collect::<Vec<_>>())
     } else {
         Vec::new()
@@ -197,8 +198,8 @@ fn verify(
     let mut indexed = vec![false; records.len()];
     let mut position = 0;
     for &(offset, label) in entries {
-        position += records[position..].iter().take_while(|record| (record.origin as u64) < offset).count();
-        let record = records.get(position).filter(|record| record.origin as u64 == offset);
+        position += records[position..].iter().take_while(|record| (record.offset as u64) < offset).count();
+        let record = records.get(position).filter(|record| record.offset as u64 == offset);
         let is_right = record.is_some_and(|record| match label {
             Label::Key(key) => key == record.key,
             Label::Guid(guid) => guid == guids[position],
@@ -211,7 +212,7 @@ fn verify(
             let found = record.map_or("where no record starts".into(), |record| {
                 format!("which holds {}", contents.describe(record.key))
             });
-            return Err(bad_offset(index, &function, offset, &found));
+            return Err(index.bad_offset(&function, offset, &found));
         }
         indexed[position] = true;
     }
@@ -226,7 +227,7 @@ fn not_indexed(part: &Part, records: &[Record], contents: &Contents) -> Option<F
         contents.describe(hottest.key),
         if records.len() == 1 { "it" } else { "them" },
     );
-    let place = part.records.region().place(hottest.origin);
+    let place = part.records.region().place(hottest.offset);
     Some(
         Diagnostic::new(Code::NotIndexed, message)
             .at(place)

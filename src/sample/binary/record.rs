@@ -75,7 +75,7 @@ fn read_body(
 }
 
 #[inline(always)]
-fn read_lines(cursor: &mut Cursor, tree: &mut Tree, names: usize) -> Result<Span> {
+pub(super) fn read_lines(cursor: &mut Cursor, tree: &mut Tree, names: usize) -> Result<Span> {
     let start = tree.lines.len();
     for _ in 0..cursor.small()? {
         let (location, count) = (read_short_location(cursor)?, cursor.number()?);
@@ -106,7 +106,7 @@ fn read_inlinees(
     Ok(tree.adopt_pending(start))
 }
 
-fn read_vtables(cursor: &mut Cursor, vtables: &mut Vec<Vtable>, names: usize) -> Result<Span> {
+pub(super) fn read_vtables(cursor: &mut Cursor, vtables: &mut Vec<Vtable>, names: usize) -> Result<Span> {
     let start = vtables.len();
     for _ in 0..cursor.small()? {
         let location = read_short_location(cursor)?;

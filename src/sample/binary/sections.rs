@@ -19,6 +19,8 @@ pub(crate) mod flag {
     pub const SUMMARY_FS: u64 = 1 << 34;
     pub const SUMMARY_PRE_INLINED: u64 = 1 << 36;
     pub const SUMMARY_VTABLES: u64 = 1 << 37;
+    /// Ours. LLVM allocates upwards from bit 32.
+    pub const SUMMARY_SLICE: u64 = 1 << 63;
 
     pub const NAMES_MD5: u64 = 1 << 32;
     pub const NAMES_FIXED_LENGTH: u64 = 1 << 33;
@@ -29,7 +31,7 @@ pub(crate) mod flag {
 
     pub const OFFSETS_ORDERED: u64 = 1 << 32;
     pub const OFFSETS_EYTZINGER: u64 = 1 << 33;
-    /// Ours. LLVM allocates upwards from bit 32.
+    /// Ours.
     pub const OFFSETS_HASHED: u64 = 1 << 63;
 
     pub const METADATA_CHECKSUMS: u64 = 1 << 32;
@@ -55,6 +57,19 @@ impl SectionKind {
     pub const CONTEXTS: Self = Self(6);
     /// The samples.
     pub const RECORDS: Self = Self(32);
+    /// Version 105: the index of composite records.
+    pub const COMPOSITE_OFFSETS: Self = Self(7);
+    /// Version 105: the samples, in blocks that state their type and size.
+    pub const COMPOSITE_RECORDS: Self = Self(33);
+
+    /// The kind that does the same job in version 103.
+    pub(crate) fn role(self) -> Self {
+        match self {
+            Self::COMPOSITE_OFFSETS => Self::OFFSETS,
+            Self::COMPOSITE_RECORDS => Self::RECORDS,
+            other => other,
+        }
+    }
 
     /// Our name for it and LLVM's, if it is known.
     fn names(self) -> Option<(&'static str, &'static str)> {
@@ -66,6 +81,8 @@ impl SectionKind {
             Self::METADATA => ("function metadata", "FunctionMetadata"),
             Self::CONTEXTS => ("context table", "CSNameTableSection"),
             Self::RECORDS => ("function records", "LBRProfileSection"),
+            Self::COMPOSITE_OFFSETS => ("composite offset table", "CompositeFuncOffsetTableSection"),
+            Self::COMPOSITE_RECORDS => ("composite records", "CompositeProfileSection"),
             _ => return None,
         })
     }
@@ -106,22 +123,60 @@ impl Section {
         Place::Binary { section: self.kind.name(), offset: self.offset, inflated: false }
     }
 
+    /// Whether this is an index that is searched in place.
+    pub(crate) fn finds_by_guid(&self) -> bool {
+        self.kind.role() == SectionKind::OFFSETS && self.has(flag::OFFSETS_HASHED | flag::OFFSETS_EYTZINGER)
+    }
+
+    /// Fails if the flags contradict each other or `version`.
+    pub(super) fn check_flags(&self, version: Version) -> Result<()> {
+        if self.kind != self.kind.role() && version != Version::V105 {
+            let message = format!("this section needs version 105, in a file of version {version}");
+            return Err(Diagnostic::new(Code::UnsupportedVersion, message));
+        }
+        let found = match self.kind.role() {
+            SectionKind::OFFSETS if self.has(flag::OFFSETS_HASHED) => match version {
+                _ if self.has(flag::COMPRESSED) => {
+                    "a hash table that is compressed, so it cannot be queried in place"
+                }
+                _ if self.has(flag::OFFSETS_ORDERED | flag::OFFSETS_EYTZINGER) => {
+                    "a hash table that is also flagged as another kind of index"
+                }
+                Version::V104 => return Ok(()),
+                _ => &format!("a hash table that needs version 104, in a file of version {version}"),
+            },
+            SectionKind::NAMES
+                if self.has(flag::NAMES_EYTZINGER)
+                    && !(self.has(flag::NAMES_MD5) && self.has(flag::NAMES_FIXED_LENGTH)) =>
+            {
+                "an Eytzinger name table that is not flagged as holding GUIDs of fixed length"
+            }
+            _ => return Ok(()),
+        };
+        Err(Diagnostic::new(Code::BadIndex, format!("found {found}")))
+    }
+
     /// The flags as llvm-profdata spells them.
     fn flag_names(&self) -> Vec<&'static str> {
-        let own: &[_] = match self.kind {
+        let own: &[_] = match self.kind.role() {
             SectionKind::SUMMARY => &[
                 (flag::SUMMARY_PARTIAL, "partial"),
                 (flag::SUMMARY_CONTEXTS, "context"),
                 (flag::SUMMARY_PRE_INLINED, "preInlined"),
                 (flag::SUMMARY_FS, "fs-discriminator"),
             ],
-            SectionKind::NAMES if self.has(flag::NAMES_FIXED_LENGTH) => {
-                &[(flag::NAMES_FIXED_LENGTH, "fixlenmd5"), (flag::NAMES_UNIQUE, "uniq")]
-            }
+            SectionKind::NAMES if self.has(flag::NAMES_FIXED_LENGTH) => &[
+                (flag::NAMES_EYTZINGER, "eytzinger"),
+                (flag::NAMES_FIXED_LENGTH, "fixlenmd5"),
+                (flag::NAMES_UNIQUE, "uniq"),
+            ],
             SectionKind::NAMES => &[(flag::NAMES_MD5, "md5"), (flag::NAMES_UNIQUE, "uniq")],
-            SectionKind::OFFSETS => {
-                &[(flag::OFFSETS_ORDERED, "ordered"), (flag::OFFSETS_HASHED, "hash-table")]
-            }
+            SectionKind::OFFSETS => &[
+                (flag::OFFSETS_ORDERED, "ordered"),
+                (flag::OFFSETS_EYTZINGER, "eytzinger"),
+                (flag::OFFSETS_HASHED, "hash-table"),
+            ],
+            SectionKind::SYMBOLS => &[(flag::SYMBOLS_MD5, "md5")],
             SectionKind::METADATA => {
                 &[(flag::METADATA_CHECKSUMS, "probe"), (flag::METADATA_ATTRIBUTES, "attr")]
             }
@@ -152,7 +207,7 @@ impl SectionTable {
         if cursor.take(EXT_MAGIC.len())? != EXT_MAGIC {
             return Err(Diagnostic::new(Code::UnrecognizedFormat, "only ExtBinary files have sections"));
         }
-        let version = read_version(&mut cursor, &[Version::V103, Version::V104])?;
+        let version = read_version(&mut cursor, &[Version::V103, Version::V104, Version::V105])?;
         let count_position = cursor.position();
         let count = cursor.u64()?;
         if count > (cursor.rest().len() / Self::ENTRY_SIZE) as u64 {

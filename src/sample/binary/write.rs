@@ -5,7 +5,7 @@ use std::io::Write;
 use super::assembly::Assembly;
 use super::encode::{Encoder, Pieces};
 use super::metadata::Shape;
-use super::names::{write_contexts, write_guids, write_strings, write_symbols};
+use super::names::{write_contexts, write_guids, write_strings, write_symbol_guids, write_symbols};
 use super::sections::{SectionKind, flag};
 use super::usage::{Usage, survey};
 use super::{RAW_MAGIC, summary};
@@ -13,6 +13,8 @@ use crate::sample::model::Traits;
 use crate::sample::name::Guid;
 use crate::sample::profile::Profile;
 use crate::sample::read::Format;
+use crate::sample::summary::Summary;
+use crate::sample::symbols::Symbols;
 use crate::sample::write::{Version, WriteOptions};
 use crate::{Code, Diagnostic, Result, leb128, parallel};
 
@@ -22,15 +24,40 @@ pub(crate) fn write(
     out: &mut (dyn Write + Send),
     options: &WriteOptions,
 ) -> Result<Vec<Diagnostic>> {
-    let is_raw = options.format == Format::RawBinary;
-    let usage = survey(profile, !is_raw)?;
-    let mut warnings = Vec::new();
-    let pieces =
-        if is_raw { raw(profile, &usage, options)? } else { ext(profile, &usage, options, &mut warnings)? };
+    let traits = profile.traits();
+    if options.eytzinger_tables && (traits.context_sensitive || !(traits.md5 || options.use_md5)) {
+        let (what, help) = match traits.context_sensitive {
+            true => ("contexts", "leave out --md5-indexed-tables"),
+            false => ("names that are not hashed", "add --use-md5"),
+        };
+        return Err(
+            Diagnostic::new(Code::Unwritable, format!("Eytzinger tables cannot hold {what}")).with_help(help)
+        );
+    }
+    let (usage, mut warnings) = (survey(profile, options, false)?, Vec::new());
+    let pieces = match options.format {
+        Format::RawBinary => raw(profile, &usage, options)?,
+        _ => ext(profile, &usage, options, 0, &mut warnings)?,
+    };
+    emit(pieces, out).map(|()| warnings)
+}
+
+/// Writes ExtBinary with the `summary` of a larger profile, and with every name that `profile` has.
+pub(crate) fn write_slice(
+    profile: &Profile,
+    summary: &Summary,
+    out: &mut (dyn Write + Send),
+    options: &WriteOptions,
+) -> Result<Vec<Diagnostic>> {
+    let (mut usage, mut warnings) = (survey(profile, options, true)?, Vec::new());
+    summary.clone_into(&mut usage.summary);
+    emit(ext(profile, &usage, options, flag::SUMMARY_SLICE, &mut warnings)?, out).map(|()| warnings)
+}
+
+fn emit(pieces: Pieces, out: &mut (dyn Write + Send)) -> Result<()> {
     let mut out = std::io::BufWriter::with_capacity(parallel::BATCH_BYTES, out);
     pieces.into_iter().try_for_each(|piece| out.write_all(&piece))?;
-    out.flush()?;
-    Ok(warnings)
+    Ok(out.flush()?)
 }
 
 fn raw(profile: &Profile, usage: &Usage, options: &WriteOptions) -> Result<Pieces> {
@@ -44,7 +71,7 @@ fn raw(profile: &Profile, usage: &Usage, options: &WriteOptions) -> Result<Piece
         (traits.fs_discriminators, "the FS discriminator flag"),
         (traits.partial, "the partial flag"),
         (traits.md5, "MD5 names"),
-        (profile.symbols().len() != 0, "the symbol list"),
+        (!profile.contents.symbols.is_empty(), "the symbol list"),
         (usage.has_vtables, "vtable counts"),
         (usage.has_attributes || traits.pre_inlined, "attributes"),
     ];
@@ -66,6 +93,7 @@ fn ext(
     profile: &Profile,
     usage: &Usage,
     options: &WriteOptions,
+    summary_flags: u64,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Pieces> {
     let traits = Traits { md5: profile.traits().md5 || options.use_md5, ..profile.traits() };
@@ -99,25 +127,27 @@ fn ext(
     };
     let ([nested, flat], metadata) = encoder.encode();
 
-    let summary_flags = flags([
-        (traits.partial, flag::SUMMARY_PARTIAL),
-        (is_cs, flag::SUMMARY_CONTEXTS),
-        (traits.fs_discriminators, flag::SUMMARY_FS),
-        (traits.pre_inlined, flag::SUMMARY_PRE_INLINED),
-        (has_vtables, flag::SUMMARY_VTABLES),
-    ]);
+    let summary_flags = summary_flags
+        | flags([
+            (traits.partial, flag::SUMMARY_PARTIAL),
+            (is_cs, flag::SUMMARY_CONTEXTS),
+            (traits.fs_discriminators, flag::SUMMARY_FS),
+            (traits.pre_inlined, flag::SUMMARY_PRE_INLINED),
+            (has_vtables, flag::SUMMARY_VTABLES),
+        ]);
     let name_flags = flags([
         (traits.md5, flag::NAMES_MD5 | flag::NAMES_FIXED_LENGTH),
-        (
-            traits.unique_suffixes || usage.names.iter().any(|name| name.has_unique_suffix()),
-            flag::NAMES_UNIQUE,
-        ),
+        (traits.unique_suffixes || usage.has_unique_suffixes, flag::NAMES_UNIQUE),
+        (options.eytzinger_tables, flag::NAMES_EYTZINGER),
     ]);
     let metadata_flags =
         flags([(shape.checksums, flag::METADATA_CHECKSUMS), (shape.attributes, flag::METADATA_ATTRIBUTES)]);
-    let names =
-        if traits.md5 { write_guids(&Guid::of_each(&usage.names)) } else { write_strings(&usage.names) };
-    let symbols = vec![write_symbols(&profile.contents.symbols)];
+    let names = match &usage.name_parts {
+        Some(lengths) => write_guids(lengths, &Guid::of_each(&usage.names)),
+        None if traits.md5 => write_guids(&[usage.names.len()], &Guid::of_each(&usage.names)),
+        None => write_strings(&usage.names),
+    };
+    let (symbol_flags, symbols) = symbol_list(&profile.contents.symbols, options)?;
 
     let mut file = Assembly::new(options, usage, is_cs);
     file.section(SectionKind::SUMMARY, summary_flags, vec![summary::write(&usage.summary)])?;
@@ -127,7 +157,7 @@ fn ext(
         file.index(0, nested.offsets)?;
         file.section(SectionKind::RECORDS, flag::FLAT, flat.pieces)?;
         file.index(flag::FLAT, flat.offsets)?;
-        file.section(SectionKind::SYMBOLS, 0, symbols)?;
+        file.section(SectionKind::SYMBOLS, symbol_flags, symbols)?;
         file.section(SectionKind::METADATA, metadata_flags, metadata)?;
     } else {
         file.section(
@@ -136,11 +166,24 @@ fn ext(
             vec![write_contexts(&usage.contexts, |name| usage.name_indices[name.index()])],
         )?;
         file.section(SectionKind::RECORDS, 0, nested.pieces)?;
-        file.section(SectionKind::SYMBOLS, 0, symbols)?;
+        file.section(SectionKind::SYMBOLS, symbol_flags, symbols)?;
         file.index(0, nested.offsets)?;
         file.section(SectionKind::METADATA, metadata_flags, metadata)?;
     }
     Ok(file.finish())
+}
+
+/// The section's flags and contents.
+fn symbol_list(symbols: &Symbols, options: &WriteOptions) -> Result<(u64, Pieces)> {
+    if options.md5_symbols {
+        return Ok((flag::SYMBOLS_MD5, vec![write_symbol_guids(symbols)]));
+    }
+    if !symbols.guids.is_empty() {
+        options.permit_loss(|| "a symbol list of names cannot hold the input's MD5 symbols".into()).map_err(
+            |error| error.with_help("keep them with --md5-prof-sym-list, or drop them with --allow-loss"),
+        )?;
+    }
+    Ok((0, vec![write_symbols(&symbols.names)]))
 }
 
 fn flags<const N: usize>(candidates: [(bool, u64); N]) -> u64 {

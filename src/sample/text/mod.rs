@@ -7,6 +7,7 @@ mod quirk;
 mod read;
 mod write;
 
+pub(crate) use quirk::Quirks;
 pub(crate) use read::read;
 pub(crate) use write::write;
 

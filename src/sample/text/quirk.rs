@@ -1,8 +1,9 @@
 //! Text that can be read, but that LLVM refuses or that may not mean what its writer thought.
 
+use crate::sample::release::Feature;
 use crate::{Code, Diagnostic, Finding, Place};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Quirk {
     ByteOrderMark,
     TrailingBlank,
@@ -18,15 +19,17 @@ pub(super) enum Quirk {
     FsMarker,
     Md5Marker,
     IgnoredMarker,
+    /// Not every release loads it.
+    Needs(Feature),
 }
 
 /// The first place that has each quirk.
 #[derive(Default)]
-pub(super) struct Quirks(Vec<(Quirk, usize)>);
+pub(crate) struct Quirks(Vec<(Quirk, usize)>);
 
 impl Quirks {
     #[cold]
-    pub fn note(&mut self, quirk: Quirk, offset: usize) {
+    pub(super) fn note(&mut self, quirk: Quirk, offset: usize) {
         if self.0.iter().all(|&(seen, _)| seen != quirk) {
             self.0.push((quirk, offset));
         }
@@ -37,16 +40,24 @@ impl Quirks {
         later.0.into_iter().for_each(|(quirk, offset)| self.note(quirk, offset));
     }
 
-    pub fn findings(self, text: &[u8]) -> Vec<Finding> {
-        self.0.into_iter().map(|(quirk, offset)| quirk.finding(Place::in_text(text, offset))).collect()
+    /// What they mean for `llvm`, or without one, for any release.
+    pub fn findings(self, text: &[u8], llvm: Option<u32>) -> Vec<Finding> {
+        self.0
+            .into_iter()
+            .filter_map(|(quirk, offset)| quirk.finding(Place::in_text(text, offset), llvm))
+            .collect()
     }
 }
 
 impl Quirk {
-    fn finding(self, place: Place) -> Finding {
+    fn finding(self, place: Place, llvm: Option<u32>) -> Option<Finding> {
         const REWRITE: &str = "`profseal merge --text` writes a clean copy";
         const CONVERT: &str = "give the compiler the ExtBinary file that `profseal merge` makes of this one";
         let (code, message, help) = match self {
+            Self::Needs(feature) => {
+                let Finding { severity, diagnostic } = feature.finding(llvm)?;
+                return Some(Finding { severity, diagnostic: diagnostic.at(place) });
+            }
             Self::ByteOrderMark => (
                 Code::CompilerMisreads,
                 "the compiler would take the byte-order mark for part of this line",
@@ -107,10 +118,8 @@ impl Quirk {
             }
         };
         let diagnostic = Diagnostic::new(code, message).at(place).with_help(help);
-        let is_minor = matches!(
-            self,
-            Self::IgnoredMarker | Self::ErasedAttributes | Self::RepeatedTarget | Self::NoFinalLineFeed
-        );
-        if is_minor { diagnostic.warning() } else { diagnostic.error() }
+        let is_minor = matches!(self, Self::ErasedAttributes | Self::RepeatedTarget | Self::NoFinalLineFeed)
+            || (self == Self::IgnoredMarker && llvm.is_none());
+        Some(if is_minor { diagnostic.warning() } else { diagnostic.error() })
     }
 }

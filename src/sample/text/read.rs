@@ -10,10 +10,11 @@ use crate::sample::contents::Contents;
 use crate::sample::model::{Attributes, Frame, Key, Location, NameId, Traits};
 use crate::sample::name::Guid;
 use crate::sample::read::ReadOptions;
+use crate::sample::release::Feature;
 use crate::sample::store::Packer;
 use crate::sample::tidy::Rule;
 use crate::sample::tree::{Call, Mark, Node, TreeBuilder, Vtable};
-use crate::{Code, Diagnostic, Finding, Place, Result, Source, parallel, signature};
+use crate::{Code, Diagnostic, Place, Result, Source, parallel, signature};
 
 /// Each piece holds its own copy of the names that it uses, so more would cost more than they gain.
 const MOST_PIECES: usize = 8;
@@ -21,7 +22,7 @@ const MOST_PIECES: usize = 8;
 const RELEASE_BYTES: usize = 2 << 20;
 
 /// The settled profile, and what only the compiler would trip on.
-pub(crate) fn read(source: Source, options: &ReadOptions) -> Result<(Contents, Vec<Finding>)> {
+pub(crate) fn read(source: Source, options: &ReadOptions) -> Result<(Contents, Quirks)> {
     let text = source.bytes;
     let mut preamble = Parser::new(source, 0..text.len(), Traits::default(), u32::MAX);
     let start = preamble.preamble()?;
@@ -39,22 +40,22 @@ pub(crate) fn read(source: Source, options: &ReadOptions) -> Result<(Contents, V
         quirks.extend(piece_quirks);
     }
 
-    if let Some((first, _)) = contents.settle(Rule::Repeat).iter().min_by_key(|(first, _)| first.origin) {
-        return Err(overflow(&contents, first.key).at(Place::in_text(text, first.origin)));
+    if let Some((first, _)) = contents.settle(Rule::Repeat).iter().min_by_key(|(first, _)| first.offset) {
+        return Err(overflow(&contents, first.key).at(Place::in_text(text, first.offset)));
     }
     let unchecked =
         contents.store.records.iter().filter(|record| contents.traits.probe_based && !record.has_checksum);
-    if let Some(record) = unchecked.min_by_key(|record| record.origin) {
+    if let Some(record) = unchecked.min_by_key(|record| record.offset) {
         let message =
             format!("{} has no `!CFGChecksum` line, but other functions have", contents.describe(record.key));
         return Err(Diagnostic::new(Code::MixedProfile, message)
-            .at(Place::in_text(text, record.origin))
+            .at(Place::in_text(text, record.offset))
             .with_help("keep probe-based and line-based profiles in separate files"));
     }
     if !text.ends_with(b"\n") {
         quirks.note(Quirk::NoFinalLineFeed, text.len());
     }
-    Ok((contents, quirks.findings(text)))
+    Ok((contents, quirks))
 }
 
 fn find_stray_byte(names: &[u8]) -> Option<usize> {
@@ -139,9 +140,8 @@ impl<'a> Parser<'a> {
                     return Ok(self.lexer.offset(line));
                 }
                 _ => {
-                    return Err(
-                        signature::foreign_file(self.source.bytes).unwrap_or_else(|| self.unrecognized(line))
-                    );
+                    return Err(signature::foreign_file(self.source.bytes, "a sample profile")
+                        .unwrap_or_else(|| self.unrecognized(line)));
                 }
             }
         }
@@ -181,17 +181,7 @@ impl<'a> Parser<'a> {
             b"pre-inlined" => (&mut traits.pre_inlined, Quirk::IgnoredMarker),
             b"md5" => (&mut traits.md5, Quirk::Md5Marker),
             b"uniq" if traits.md5 => (&mut traits.unique_suffixes, Quirk::Md5Marker),
-            _ => {
-                let symbol = marker
-                    .strip_prefix(b"symbol")
-                    .filter(|rest| rest.first().is_none_or(|&byte| super::is_blank(byte)));
-                let symbol = symbol
-                    .ok_or_else(|| self.lexer.expected("`fs`, `partial`, `md5` or `symbol NAME`", marker))?;
-                self.check_name(symbol)?;
-                self.contents.symbols.push(symbol.trim_ascii_start());
-                self.lexer.note(Quirk::IgnoredMarker, marker);
-                return Ok(());
-            }
+            _ => return self.symbol(marker),
         };
         if !*flag && !in_preamble && marker != b"pre-inlined" {
             let message =
@@ -203,6 +193,23 @@ impl<'a> Parser<'a> {
         }
         *flag = true;
         self.lexer.note(quirk, marker);
+        Ok(())
+    }
+
+    /// `symbol NAME` or `guid NUMBER`
+    fn symbol(&mut self, marker: &'a [u8]) -> Result<()> {
+        let (word, rest) = marker.split_at(marker.iter().take_while(|&&byte| !super::is_blank(byte)).count());
+        self.check_name(rest)?;
+        match (word, whole_number(rest.trim_ascii())) {
+            (b"symbol", _) => _ = self.contents.symbols.names.push(rest.trim_ascii_start()),
+            (b"guid", Some(guid)) => self.contents.symbols.guids.push(Guid(guid)),
+            _ => {
+                return Err(self
+                    .lexer
+                    .expected("`fs`, `partial`, `md5`, `symbol NAME` or `guid NUMBER`", marker));
+            }
+        }
+        self.lexer.note(Quirk::IgnoredMarker, marker);
         Ok(())
     }
 
@@ -220,6 +227,7 @@ impl<'a> Parser<'a> {
                 }
                 Line::Vtables { location, counts } => {
                     self.start_samples(depth, at)?;
+                    self.lexer.note(Quirk::Needs(Feature::Vtables), at);
                     self.vtables(location, counts)?;
                 }
                 Line::Inlinee { location, name, total } => {
@@ -234,7 +242,10 @@ impl<'a> Parser<'a> {
                     self.contents.traits.probe_based |= checksum != 0 && depth == 1;
                 }
                 Line::Attributes(attributes) => _ = self.metadata(at, depth, attributes),
-                Line::Flat => _ = self.metadata(at, depth, Attributes::default()),
+                Line::Flat => {
+                    self.lexer.note(Quirk::Needs(Feature::FlatMarkers), at);
+                    self.metadata(at, depth, Attributes::default());
+                }
             }
         }
         self.finish_function()

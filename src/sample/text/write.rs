@@ -10,6 +10,7 @@ use crate::sample::function::{Body, Function};
 use crate::sample::model::{Attributes, Location};
 use crate::sample::profile::Profile;
 use crate::sample::write::WriteOptions;
+use crate::stream::Sink;
 use crate::{Code, Diagnostic, Result};
 
 /// Writes `profile`, and returns warnings.
@@ -23,15 +24,17 @@ pub(crate) fn write(
     let flags = [
         (traits.fs_discriminators, "fs"),
         (traits.partial, "partial"),
-        (
-            traits.pre_inlined && !profile.functions().any(|function| says_pre_inlined(&function)),
-            "pre-inlined",
-        ),
+        (traits.pre_inlined && profile.find_function(says_pre_inlined).is_none(), "pre-inlined"),
         (traits.md5, "md5"),
-        (traits.unique_suffixes, "uniq"),
+        (traits.md5 && traits.unique_suffixes, "uniq"),
     ];
     let mut markers: Vec<&str> =
         flags.into_iter().filter_map(|(set, marker)| set.then_some(marker)).collect();
+    let symbols = &profile.contents.symbols;
+    if let Some(llvm) = options.llvm.filter(|_| !(markers.is_empty() && symbols.is_empty())) {
+        let message = format!("text needs `# profseal:` lines for this profile, which LLVM {llvm} skips");
+        return Err(Diagnostic::new(Code::Unwritable, message).with_help("use --extbinary"));
+    }
     out.write_all(&marker_lines(markers.iter().map(|marker| [marker.as_bytes(), b""])))?;
 
     let resets_attributes = OnceLock::new();
@@ -59,7 +62,10 @@ pub(crate) fn write(
     })?;
 
     out.write_all(&marker_lines(profile.symbols().map(|symbol| [b"symbol ", symbol])))?;
-    markers.extend((profile.symbols().len() != 0).then_some("symbol"));
+    let guids: Vec<String> = symbols.guids.iter().map(ToString::to_string).collect();
+    out.write_all(&marker_lines(guids.iter().map(|guid| [b"guid ", guid.as_bytes()])))?;
+    markers.extend((symbols.names.len() != 0).then_some("symbol"));
+    markers.extend((!guids.is_empty()).then_some("guid"));
     let mut warnings = Vec::new();
     if !markers.is_empty() {
         let message = format!(
@@ -86,7 +92,7 @@ fn marker_lines<'a>(markers: impl Iterator<Item = [&'a [u8]; 2]>) -> Vec<u8> {
 }
 
 /// Readers take a frame's line to be signed, and one that does not fit to be 0.
-fn print_frame_location(out: &mut Vec<u8>, location: Location) {
+fn print_frame_location(out: &mut Sink, location: Location) {
     let line = location.line.cast_signed();
     if line < 0 {
         out.push(b'-');
@@ -94,12 +100,12 @@ fn print_frame_location(out: &mut Vec<u8>, location: Location) {
     print_location(out, Location { line: line.unsigned_abs(), ..location });
 }
 
-struct Printer<'a> {
-    out: &'a mut Vec<u8>,
+struct Printer<'a, 's> {
+    out: &'a mut Sink<'s>,
     checksums: bool,
 }
 
-impl Printer<'_> {
+impl Printer<'_, '_> {
     fn body(&mut self, body: Body, depth: usize) {
         // LLVM prints a location's vtables after its line and again after its inlinees, so they double
         // or vanish. We print them once: with the inlinees if there is no line, else among the lines.

@@ -2,14 +2,16 @@
 
 use std::io::Write;
 
-use super::function::{Body, Function};
-use super::model::Location;
-use super::profile::Profile;
-use super::reader::Reader;
-use super::text::print::{
-    print_indent, print_key, print_location, print_named_count, print_number, print_vtables,
-};
 use crate::Result;
+use crate::sample::function::{Body, Function};
+use crate::sample::model::Location;
+use crate::sample::name::Name;
+use crate::sample::profile::Profile;
+use crate::sample::reader::Reader;
+use crate::sample::text::print::{
+    print_indent, print_key, print_location, print_name, print_named_count, print_number, print_vtables,
+};
+use crate::stream::{Sink, stream};
 
 const NO_LINES: &[u8] = b"No samples collected in the function's body\n";
 const NO_INLINEES: &[u8] = b"No inlined callsites in this function\n";
@@ -17,19 +19,31 @@ const NO_INLINEES: &[u8] = b"No inlined callsites in this function\n";
 impl Profile {
     /// Writes every function as `llvm-profdata show --sample` does.
     pub fn dump(&self, out: &mut (dyn Write + Send)) -> Result<()> {
-        self.print_functions(out, |function, text| function.dump(text))
+        self.print_functions(out, |function, out| dump_function(out, function))
+    }
+
+    /// Writes the symbol list as `--show-prof-sym-list` does, with any GUIDs last.
+    pub fn dump_symbols(&self, out: &mut dyn Write) -> Result<()> {
+        let mut text = b"======== Dump profile symbol list ========\n".to_vec();
+        for symbol in
+            self.symbols().map(Name::Text).chain(self.symbol_guids().iter().map(|&guid| guid.into()))
+        {
+            symbol.print(&mut text);
+            text.push(b'\n');
+        }
+        Ok(out.write_all(&text)?)
     }
 }
 
 impl Reader<'_> {
-    /// Appends what `llvm-profdata show --sample --function` prints, and returns whether `name` was
+    /// Writes what `llvm-profdata show --sample --function` prints, and returns whether `name` was
     /// found. As in LLVM, it never is in a context-sensitive profile, and an empty function stands in.
-    pub fn dump_function(&self, name: &[u8], out: &mut Vec<u8>) -> Result<bool> {
+    pub fn dump_function(&self, name: &[u8], out: &mut (dyn Write + Send)) -> Result<bool> {
         let function = if self.traits().context_sensitive { None } else { self.get(name)? };
-        match &function {
-            Some(function) => function.dump(out),
+        stream(&[&function], 1, out, |function, out| match function {
+            Some(function) => dump_function(out, function),
             None => out.extend([b"Function: : 0, 0, 0 sampled lines\n", NO_LINES, NO_INLINEES].concat()),
-        }
+        })?;
         Ok(function.is_some())
     }
 }
@@ -37,14 +51,18 @@ impl Reader<'_> {
 impl Function<'_> {
     /// Appends this function as `llvm-profdata show --sample` prints it.
     pub fn dump(&self, out: &mut Vec<u8>) {
-        out.extend_from_slice(b"Function: ");
-        print_key(out, self, print_location);
-        out.extend_from_slice(b": ");
-        dump_body(out, self.body(), self.head(), 0);
+        Sink::collect(out, |out| dump_function(out, self));
     }
 }
 
-fn dump_body(out: &mut Vec<u8>, body: Body, head: u64, indent: usize) {
+fn dump_function(out: &mut Sink, function: &Function) {
+    out.extend_from_slice(b"Function: ");
+    print_key(out, function, print_location);
+    out.extend_from_slice(b": ");
+    dump_body(out, function.body(), function.head(), 0);
+}
+
+fn dump_body(out: &mut Sink, body: Body, head: u64, indent: usize) {
     if body.checksum() != 0 {
         out.extend_from_slice(b"CFG checksum ");
         print_number(out, body.checksum());
@@ -60,7 +78,7 @@ fn dump_body(out: &mut Vec<u8>, body: Body, head: u64, indent: usize) {
     dump_inlinees(out, body, indent);
 }
 
-fn dump_lines(out: &mut Vec<u8>, body: Body, indent: usize) {
+fn dump_lines(out: &mut Sink, body: Body, indent: usize) {
     if body.lines().len() == 0 {
         return phrase(out, indent, NO_LINES);
     }
@@ -81,7 +99,7 @@ fn dump_lines(out: &mut Vec<u8>, body: Body, indent: usize) {
     phrase(out, indent, b"}\n");
 }
 
-fn dump_inlinees(out: &mut Vec<u8>, body: Body, indent: usize) {
+fn dump_inlinees(out: &mut Sink, body: Body, indent: usize) {
     if body.inlinees().len() == 0 {
         return phrase(out, indent, NO_INLINEES);
     }
@@ -89,7 +107,7 @@ fn dump_inlinees(out: &mut Vec<u8>, body: Body, indent: usize) {
     let mut inlinees = body.inlinees().peekable();
     while let Some(inlinee) = inlinees.next() {
         entry(out, indent, inlinee.location(), b": inlined callee: ");
-        inlinee.name().print(out);
+        print_name(out, inlinee.name());
         out.extend_from_slice(b": ");
         dump_body(out, inlinee, 0, indent + 4);
         if inlinees.peek().is_none_or(|next| next.location() != inlinee.location()) {
@@ -100,7 +118,7 @@ fn dump_inlinees(out: &mut Vec<u8>, body: Body, indent: usize) {
 }
 
 #[inline]
-fn dump_vtables(out: &mut Vec<u8>, body: Body, location: Location, indent: usize) {
+fn dump_vtables(out: &mut Sink, body: Body, location: Location, indent: usize) {
     if body.vtables().len() != 0 && body.vtables_at(location).len() != 0 {
         entry(out, indent, location, b": vtables: ");
         print_vtables(out, body, location);
@@ -108,13 +126,13 @@ fn dump_vtables(out: &mut Vec<u8>, body: Body, location: Location, indent: usize
 }
 
 #[inline]
-fn phrase(out: &mut Vec<u8>, indent: usize, text: &[u8]) {
+fn phrase(out: &mut Sink, indent: usize, text: &[u8]) {
     print_indent(out, indent);
     out.extend_from_slice(text);
 }
 
 #[inline]
-fn entry(out: &mut Vec<u8>, indent: usize, location: Location, label: &[u8]) {
+fn entry(out: &mut Sink, indent: usize, location: Location, label: &[u8]) {
     print_indent(out, indent + 2);
     print_location(out, location);
     out.extend_from_slice(label);

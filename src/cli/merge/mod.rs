@@ -1,16 +1,21 @@
 //! `profseal merge`
 
-use std::io::{self, IsTerminal};
+mod changing;
+mod pattern;
+mod writing;
+
 use std::path::PathBuf;
 
-use clap::Args;
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use profseal::sample::{Format, Merger, Profile, Version, WriteOptions};
+use clap::{Args, ValueEnum};
+use profseal::sample::{Merger, Profile};
 use profseal::{Code, Diagnostic, Result};
 use rayon::prelude::*;
 
-use super::inputs::{WeightedFile, read_lines};
-use super::llvm_style::{Reading, switch_takes_value};
+use self::changing::Changing;
+use self::writing::Writing;
+use super::inputs::WeightedFile;
+use super::llvm_style::{Reading, Summarising, ignored, switch_takes_value};
 use super::{Status, streams};
 
 /// Small inputs are read side by side, this many bytes of them at a time.
@@ -22,6 +27,7 @@ const WAVE_BYTES: u64 = 2 << 20;
 #[derive(Args)]
 #[command(
     args_override_self = true,
+    args = ignored(&["sparse", "keep-vtable-symbols"]),
     mut_args = switch_takes_value,
     after_help = "Examples:\n  profseal merge hosts/ -o fleet.afdo\n  profseal merge --text app.afdo\n  profseal merge --weighted-input=3,new.afdo old.afdo -o app.afdo"
 )]
@@ -38,6 +44,9 @@ pub struct Merge {
     /// Print each input's weight and path, and stop
     #[arg(long)]
     dump_input_file_list: bool,
+    /// What to do about an input that is no readable profile
+    #[arg(long, value_enum, value_name = "MODE", default_value_t = FailureMode::Any)]
+    failure_mode: FailureMode,
     /// How many threads to use [default: one for each core, up to 8]
     #[arg(long, short = 'j', value_name = "N")]
     pub num_threads: Option<usize>,
@@ -47,71 +56,26 @@ pub struct Merge {
     #[command(flatten)]
     writing: Writing,
     #[command(flatten)]
+    changing: Changing,
+    #[command(flatten)]
     reading: Reading,
+    #[command(flatten)]
+    summarising: Summarising,
 }
 
-#[derive(Args)]
-#[command(next_help_heading = "Writing")]
-struct Writing {
-    /// Write ExtBinary (the default)
-    #[arg(long, overrides_with_all = ["binary", "text"])]
-    extbinary: bool,
-    /// Write raw binary
-    #[arg(long, overrides_with_all = ["extbinary", "text"])]
-    binary: bool,
-    /// Write text
-    #[arg(long, overrides_with_all = ["extbinary", "binary"])]
-    text: bool,
-    /// The version of ExtBinary
-    #[arg(long, value_enum, value_name = "VERSION", default_value_t)]
-    sample_profile_format_version: Version,
-    /// Store GUIDs in place of names
-    #[arg(long)]
-    use_md5: bool,
-    /// Compress every section but a hash index
-    #[arg(long)]
-    compress_all_sections: bool,
-    /// Keep functions without inlinees in a section of their own, which ThinLTO can skip
-    #[arg(long)]
-    split_layout: bool,
-    /// Mark the profile as partial: a function without samples is unknown, not cold
-    #[arg(long)]
-    gen_partial_profile: bool,
-    /// Add the symbols in FILE, one to a line, to the symbol list
-    #[arg(long, value_name = "FILE")]
-    prof_sym_list: Option<PathBuf>,
-    /// Leave out the inputs' symbol lists
-    #[arg(long)]
-    drop_profile_symbol_list: bool,
-    /// Write the fields for vtable counts even if there are none
-    #[arg(long)]
-    extbinary_write_vtable_type_prof: bool,
-    /// Write the format even if it cannot hold all of the profile
-    #[arg(long)]
-    allow_loss: bool,
-}
-
-impl Writing {
-    fn options(&self) -> WriteOptions {
-        WriteOptions {
-            format: match (self.text, self.binary) {
-                (true, _) => Format::Text,
-                (_, true) => Format::RawBinary,
-                _ => Format::ExtBinary,
-            },
-            version: self.sample_profile_format_version,
-            use_md5: self.use_md5,
-            compress: self.compress_all_sections,
-            split_layout: self.split_layout,
-            always_write_vtables: self.extbinary_write_vtable_type_prof,
-            allow_loss: self.allow_loss,
-        }
-    }
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum FailureMode {
+    /// Fail if any input is unreadable
+    Any,
+    /// Fail if all are, and otherwise warn
+    All,
+    /// Only warn
+    Warn,
 }
 
 impl Merge {
     pub fn run(self) -> Result<Status> {
-        let (inputs, options) = (self.inputs()?, self.writing.options());
+        let inputs = self.inputs()?;
         if self.dump_input_file_list {
             streams::print(
                 inputs
@@ -121,22 +85,13 @@ impl Merge {
             )?;
             return Ok(Status::Yes);
         }
-        options.check()?;
-        if options.format != Format::Text && streams::is_standard(&self.output) && io::stdout().is_terminal()
-        {
-            return Err(Diagnostic::new(Code::Usage, "a binary profile would go to the terminal")
-                .with_help("add -o FILE, or --text"));
-        }
-        let symbols = self.writing.prof_sym_list.as_deref().map(read_lines).transpose()?.unwrap_or_default();
+        let thresholds = self.summarising.thresholds();
+        let (options, symbols) =
+            (self.writing.options(&self.output, thresholds.grouping)?, self.writing.symbols()?);
 
         let mut profile = self.merge(&inputs)?;
-        if self.writing.drop_profile_symbol_list {
-            profile.clear_symbols();
-        }
-        profile.add_symbols(symbols.iter().map(|(_, symbol)| symbol.as_slice()));
-        if self.writing.gen_partial_profile {
-            profile.set_partial();
-        }
+        self.changing.apply(&mut profile, &thresholds)?;
+        self.writing.finish(&mut profile, &symbols, &options)?;
         streams::warn(streams::write_to(&self.output, |out| profile.write(out, &options))?);
         Ok(Status::Yes)
     }
@@ -161,20 +116,38 @@ impl Merge {
     }
 
     fn merge(&self, mut inputs: &[WeightedFile]) -> Result<Profile> {
-        let options = self.reading.options();
+        let (options, renames) = (self.reading.options()?, self.changing.renames()?);
         let read = |input: &WeightedFile| {
-            streams::open(&input.path)
-                .and_then(|bytes| Profile::read_with(&bytes, &options))
-                .map_err(|error| error.in_file(&input.path))
+            let mut profile = streams::read_profile(&input.path, &options)?;
+            let warnings = renames.as_ref().map(|renames| profile.rename(renames)).unwrap_or_default();
+            Ok::<_, Diagnostic>((profile, warnings))
         };
-        let mut merger = Merger::default();
+        let (mut merger, mut may_yet_be_read) = (Merger::default(), inputs.len());
         while !inputs.is_empty() {
             let wave;
             (wave, inputs) = inputs.split_at(wave_length(inputs));
             let profiles: Vec<_> =
                 if let [only] = wave { vec![read(only)] } else { wave.par_iter().map(read).collect() };
             for (input, profile) in wave.iter().zip(profiles) {
-                merger.add(input.path.display().to_string(), profile?, input.weight)?;
+                match profile {
+                    Ok((profile, warnings)) => {
+                        streams::warn(warnings.into_iter().map(|warning| warning.in_file(&input.path)));
+                        merger.add(input.path.display().to_string(), profile, input.weight)?;
+                    }
+                    Err(error) => {
+                        may_yet_be_read -= 1;
+                        let is_fatal = match self.failure_mode {
+                            FailureMode::Any => true,
+                            FailureMode::All => may_yet_be_read == 0,
+                            FailureMode::Warn => false,
+                        };
+                        // A path that leads nowhere is a mistake in the command, as it is to LLVM.
+                        if is_fatal || (error.code() == Code::Io && !input.path.exists()) {
+                            return Err(error);
+                        }
+                        streams::warn([error]);
+                    }
+                }
             }
         }
         let (profile, warnings) = merger.finish();

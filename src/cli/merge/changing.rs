@@ -1,0 +1,79 @@
+//! The options of `merge` that change the profile.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use profseal::Result;
+use profseal::sample::{ColdContexts, Profile, Renames, Thresholds};
+
+use super::pattern::Pattern;
+use crate::cli::inputs::read_renames;
+use crate::cli::streams;
+
+#[derive(Args)]
+#[command(next_help_heading = "Changing, in this order")]
+pub struct Changing {
+    /// Rename functions by the OLD NEW lines of FILE
+    #[arg(long, short, value_name = "FILE")]
+    remapping_file: Option<PathBuf>,
+    /// Cut each cold context to its last frames, and add up those that then coincide
+    #[arg(long)]
+    sample_merge_cold_context: bool,
+    /// How many frames that keeps
+    #[arg(long, value_name = "N", default_value = "1")]
+    sample_frame_depth_for_cold_context: NonZeroUsize,
+    /// Drop cold contexts or, in a profile without contexts, cold functions
+    #[arg(long)]
+    sample_trim_cold_context: bool,
+    /// Turn contexts into inlinees, or both into top-level functions
+    #[arg(long, value_enum, value_name = "LAYOUT")]
+    convert_sample_profile_layout: Option<Layout>,
+    /// With nest: also add each inlinee to its top-level function
+    #[arg(long)]
+    generate_merged_base_profiles: bool,
+    /// Keep only the functions whose name or context matches this POSIX extended expression
+    #[arg(long, value_name = "REGEX", value_parser = Pattern::parse)]
+    function: Option<Pattern>,
+    /// Drop those that match this one
+    #[arg(long, value_name = "REGEX", value_parser = Pattern::parse)]
+    no_function: Option<Pattern>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Layout {
+    Nest,
+    Flat,
+}
+
+impl Changing {
+    /// What applies to each input.
+    pub fn renames(&self) -> Result<Option<Renames>> {
+        self.remapping_file.as_deref().map(read_renames).transpose()
+    }
+
+    /// Does the rest to their sum.
+    pub fn apply(&self, profile: &mut Profile, thresholds: &Thresholds) -> Result<()> {
+        let (merge, trim) = (self.sample_merge_cold_context, self.sample_trim_cold_context);
+        if merge || trim {
+            let merge_depth = merge.then_some(self.sample_frame_depth_for_cold_context);
+            let threshold = thresholds.cold(profile)?;
+            streams::warn(profile.reduce_cold_contexts(&ColdContexts { threshold, merge_depth, trim }));
+        }
+        match self.convert_sample_profile_layout {
+            Some(Layout::Nest) => streams::warn(profile.nest(self.generate_merged_base_profiles)?),
+            Some(Layout::Flat) => streams::warn(profile.flatten()),
+            None => {}
+        }
+        if self.function.is_some() || self.no_function.is_some() {
+            let (before, is_md5) = (profile.len(), profile.traits().md5);
+            let matches = |pattern: &Option<Pattern>, name: &[u8]| pattern.as_ref()?.matches(name, is_md5);
+            profile.retain(|name| {
+                matches(&self.function, name).unwrap_or(true)
+                    && !matches(&self.no_function, name).unwrap_or(false)
+            });
+            streams::note(format_args!("the filters keep {} of {before} functions", profile.len()));
+        }
+        Ok(())
+    }
+}

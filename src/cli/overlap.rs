@@ -1,0 +1,59 @@
+//! `profseal overlap`
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::Args;
+use profseal::Result;
+use profseal::sample::{self, Details};
+
+use super::llvm_style::{Reading, Summarising, ignored, switch_takes_value};
+use super::{Status, streams};
+
+/// Say how alike two profiles are, as llvm-profdata does
+#[derive(Args)]
+#[command(
+    args_override_self = true,
+    args = ignored(&["cs"]),
+    mut_args = switch_takes_value,
+    after_help = "Example:\n  profseal overlap last-week.afdo today.afdo --similarity-cutoff=800000"
+)]
+pub struct Overlap {
+    /// The profile to compare with
+    base: PathBuf,
+    /// The profile to compare
+    test: PathBuf,
+    /// Add a row for each function of both whose name contains TEXT
+    #[arg(long, value_name = "TEXT")]
+    function: Option<OsString>,
+    /// Add a row for each function of TEST that has a line with N samples or more
+    #[arg(long, value_name = "N")]
+    value_cutoff: Option<u64>,
+    /// Add a row for each function of both whose similarity is below N millionths
+    #[arg(long, value_name = "N", default_value_t)]
+    similarity_cutoff: u64,
+    /// Where to write
+    #[arg(long, short, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    summarising: Summarising,
+}
+
+impl Overlap {
+    pub fn run(self) -> Result<Status> {
+        let options = self.reading.options()?;
+        let (base, test) =
+            (streams::read_profile(&self.base, &options)?, streams::read_profile(&self.test, &options)?);
+        let overlap = sample::Overlap::new(base, test, &self.summarising.thresholds())?;
+        let details = Details {
+            name_contains: self.function.as_deref().unwrap_or_default().as_encoded_bytes(),
+            min_count: self.value_cutoff.unwrap_or(u64::MAX),
+            similarity_below: self.similarity_cutoff as f64 / 1e6,
+        };
+        let [base, test] = [&self.base, &self.test].map(|path| path.to_string_lossy());
+        streams::write_to(&self.output, |out| overlap.write(out, [&base, &test], &details))?;
+        Ok(Status::Yes)
+    }
+}

@@ -1,0 +1,124 @@
+//! The report of `llvm-profdata overlap`.
+
+use std::cmp::Reverse;
+use std::io::Write;
+
+use memchr::memmem;
+
+use super::compare::{Pair, Sides, Venn, shares};
+use super::{Overlap, sum};
+use crate::sample::show::columns::{Cell, Columns, Percent, share};
+use crate::{Result, parallel};
+
+const DETAILS: Columns = Columns(&[
+    ("Base weight", 0),
+    ("Test weight", 15),
+    ("Similarity", 30),
+    ("Overlap", 43),
+    ("Base unique", 53),
+    ("Test unique", 67),
+    ("Base samples", 81),
+    ("Test samples", 96),
+    ("Function name", 111),
+]);
+
+/// Which functions of the test profile get a row of their own. Meeting one condition is enough.
+#[derive(Clone, Copy, Debug)]
+pub struct Details<'a> {
+    /// Those in both profiles whose name or context contains this, unless it is empty.
+    pub name_contains: &'a [u8],
+    /// Those with a line that has this many samples.
+    pub min_count: u64,
+    /// Those in both profiles that are less similar than this.
+    pub similarity_below: f64,
+}
+
+impl Default for Details<'_> {
+    fn default() -> Self {
+        Self { name_contains: b"", min_count: u64::MAX, similarity_below: 0.0 }
+    }
+}
+
+impl Overlap {
+    /// Writes what `llvm-profdata overlap --sample` does, calling the base and the test profile `labels`.
+    pub fn write(&self, out: &mut (dyn Write + Send), labels: [&str; 2], details: &Details) -> Result<()> {
+        if self.samples.contains(&0) {
+            for (label, _) in labels.iter().zip(self.samples).filter(|&(_, samples)| samples == 0) {
+                writeln!(out, "Sum of sample counts for profile {label} is 0.")?;
+            }
+            return Ok(());
+        }
+        out.write_all(self.totals(labels).as_bytes())?;
+        let mut rows = self.select(details);
+        if rows.is_empty() {
+            return Ok(());
+        }
+        rows.sort_by_key(|pair| Reverse(pair.samples()));
+        out.write_all(b"Function-level details:\n")?;
+        DETAILS.write(out, &self.joined, &rows, |pair| {
+            let [base, test] = self.weights(pair).map(Cell::Share);
+            let [similarity, overlap] =
+                [self.similarity_of(pair), share(pair.common, pair.union)].map(Cell::Share);
+            let [base_unique, test_unique] = shares(pair.unique, pair.samples()).map(Cell::Share);
+            let [base_samples, test_samples] = pair.samples().map(Cell::Count);
+            (
+                [base, test, similarity, overlap, base_unique, test_unique, base_samples, test_samples],
+                pair.key,
+            )
+        })
+    }
+
+    fn select(&self, details: &Details) -> Vec<&Pair> {
+        let finder = memmem::Finder::new(details.name_contains);
+        let is_named =
+            |pair: &Pair| !finder.needle().is_empty() && finder.find(&self.joined.spell(pair.key)).is_some();
+        let is_wanted = |pair: &&Pair| match pair.weights {
+            [_, Some(test)] if test.max >= details.min_count => true,
+            [Some(_), Some(_)] => self.similarity_of(pair) < details.similarity_below || is_named(pair),
+            _ => false,
+        };
+        let batches: Vec<&[Pair]> = self.pairs.chunks(4096).collect();
+        parallel::map(&batches, |&batch| batch.iter().filter(is_wanted).collect::<Vec<_>>()).concat()
+    }
+
+    fn totals(&self, [base, test]: Sides<&str>) -> String {
+        let (mut functions, mut hot_functions, mut hot_lines) = <(Venn, Venn, Venn)>::default();
+        for pair in &self.pairs {
+            functions.add(pair.weights.map(|weight| weight.is_some()), 1);
+            hot_functions
+                .add([0, 1].map(|side| pair.weights[side].is_some_and(|own| own.max >= self.hot[side])), 1);
+            hot_lines = hot_lines.join(pair.hot_lines);
+        }
+        let total = |field: &dyn Fn(&Pair) -> u64| sum(self.pairs.iter().map(field));
+        let (similarity, [base_samples, test_samples]) = (Percent(self.similarity()), self.samples);
+        let overlap = Percent::of(total(&|pair| pair.common), total(&|pair| pair.union));
+        let [base_unique, test_unique] =
+            [0, 1].map(|side| Percent::of(total(&|pair| pair.unique[side]), self.samples[side]));
+        let mut text = format!(
+            "Profile overlap information for base_profile: {base} and test_profile: {test}
+Program level:
+  Whole program profile similarity: {similarity:.3}
+  Whole program sample overlap: {overlap:.3}
+    percentage of samples unique in base profile: {base_unique:.3}
+    percentage of samples unique in test profile: {test_unique:.3}
+    total samples in base profile: {base_samples}
+    total samples in test profile: {test_samples}
+"
+        );
+        for (title, things, venn @ Venn { both, only: [base, test] }) in [
+            ("Function", "functions", functions),
+            ("Hot-function", "hot functions", hot_functions),
+            ("Hot-block", "hot blocks", hot_lines),
+        ] {
+            let overlap = Percent::of(both, venn.either());
+            text += &format!(
+                "  {title} overlap: {overlap:.3}
+    overlap {things}: {both}
+    {things} unique in base profile: {base}
+    {things} unique in test profile: {test}
+"
+            );
+        }
+        text
+    }
+}
