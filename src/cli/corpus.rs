@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand, ValueEnum};
 use profseal::harness::corpus::{self, Expectation, FailingCommand};
+use profseal::harness::plan::Case;
 use profseal::harness::sample::{Flavour, generate};
 use profseal::sample::{Format, WriteOptions};
 use profseal::{Code, Diagnostic, Result};
@@ -31,7 +32,7 @@ impl Corpus {
     }
 }
 
-/// File a profile or a libFuzzer artifact in the corpus, where it becomes a case of `cargo test`
+/// File a profile, a plan or a libFuzzer artifact in the corpus, where it becomes a case of `cargo test`
 ///
 /// It is shrunk first if it breaks a property. The verdict is yours to give: today's behaviour may be the bug.
 #[derive(Args)]
@@ -86,7 +87,7 @@ impl Add {
 
 /// Reduce a file while a command keeps failing on it
 ///
-/// A profile shrinks by functions, inlinees and lines, so this also finds the few samples that break a build. In the command, {} stands for the file; without it, the file is added last.
+/// A profile shrinks by functions, inlinees and lines, so this also finds the few samples that break a build. A plan shrinks by blocks and instructions. In the command, {} stands for the file; without it, the file is added last.
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  profseal corpus shrink app.afdo -o small.afdo -- clang -O2 -c app.c -fprofile-sample-use={}"
@@ -131,6 +132,8 @@ enum Kind {
     SampleContexts,
     /// One with vtable counts
     SampleVtables,
+    /// A target plan, with arguments for it in a comment
+    Plan,
 }
 
 /// Write a valid case as text, the same for the same arguments
@@ -142,7 +145,7 @@ pub struct Generate {
     /// Chooses the case
     #[arg(long, value_name = "S", default_value_t = 1)]
     seed: u64,
-    /// How many functions or contexts it has
+    /// How many functions or contexts a sample profile has
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     functions: u32,
     /// Where to write
@@ -152,6 +155,9 @@ pub struct Generate {
 
 impl Generate {
     fn run(self) -> Result<Status> {
+        if self.kind == Kind::Plan {
+            return streams::save(&self.output, Case::seeded(self.seed).to_string()).map(|()| Status::Yes);
+        }
         let contexts = self.kind == Kind::SampleContexts;
         let flavour = Flavour {
             context_sensitive: contexts,

@@ -11,6 +11,7 @@ use std::time::Duration;
 use bstr::ByteSlice;
 
 use super::area::Area;
+use super::plan::Reducible;
 use super::process::{self, Finished};
 use super::property::{Property, catching};
 use super::sample::{Encoded, Model};
@@ -132,7 +133,8 @@ pub fn add(folder: &Path, mut bytes: Vec<u8>, expectation: Expectation, reason: 
     let twin =
         |bytes: &[u8]| existing.iter().find(|(_, other)| *other == bytes).map(|(path, _)| path.to_owned());
     if twin(&bytes).is_none() && expectation.breaks_law(&bytes) {
-        bytes = shrink(bytes, |candidate| expectation.breaks_law(candidate));
+        let breaks_law = |candidate: &Vec<u8>| expectation.breaks_law(candidate);
+        bytes = shrink_plan(&bytes, breaks_law).unwrap_or_else(|| shrink(bytes, breaks_law));
     }
     let path = expectation.path(&name, &bytes);
     if let Some(twin) = twin(&bytes) {
@@ -144,6 +146,12 @@ pub fn add(folder: &Path, mut bytes: Vec<u8>, expectation: Expectation, reason: 
     let path = folder.join(path);
     save(&path, &bytes)?;
     Ok(Added { path, size: bytes.len(), failure: expectation.verify(&bytes).err() })
+}
+
+/// The smallest valid plan found that `fails`, if `file` is a plan whose canonical text does.
+fn shrink_plan(file: &[u8], fails: impl Fn(&Vec<u8>) -> bool) -> Option<Vec<u8>> {
+    let fails = |plan: &Reducible| plan.to_bytes().is_some_and(|bytes| fails(&bytes));
+    shrink(Reducible::new(file).filter(fails)?, fails).to_bytes()
 }
 
 /// A command that fails on a file, and should go on failing in the same way while the file shrinks.
@@ -179,7 +187,8 @@ impl FailingCommand {
     }
 
     /// The smallest file found on which the command fails as it does on `file`. A readable profile
-    /// shrinks by functions, inlinees and lines and keeps its format; anything else, by lines and bytes.
+    /// shrinks by functions, inlinees and lines and keeps its format, and a valid plan by blocks and
+    /// instructions; anything else, by lines and bytes.
     pub fn shrink(&self, file: Vec<u8>, file_name: &Path) -> Result<Vec<u8>> {
         let folder = tempfile::tempdir()?;
         let path = folder.path().join(file_name);
@@ -197,12 +206,21 @@ impl FailingCommand {
         let run_if_same = |file: &[u8]| {
             self.run(&path, file).ok().filter(|run| self.symptom(run).as_ref() == Some(&symptom))
         };
+        let is_plan = Area::of_file(&file).name == "plan";
+        if is_plan && run_if_same(b"fn f() -> i64 {\ns:\n    ret 0\n}\n").is_some() {
+            return refuse(
+                "the command fails in the same way on a trivial plan, so shrinking would show nothing".into(),
+            );
+        }
+        if let Some(plan) = shrink_plan(&file, |candidate| run_if_same(candidate).is_some()) {
+            return Ok(plan);
+        }
         let fails =
             |candidate: &Encoded| candidate.to_bytes().is_ok_and(|bytes| run_if_same(&bytes).is_some());
 
         let profile = decode(&file).filter(fails);
         let options = profile.as_ref().map_or(WriteOptions::new(Format::Text), |profile| profile.options);
-        if fails(&Encoded { model: Model::from(&Profile::read("f:1:1\n 1: 1\n")?), options }) {
+        if !is_plan && fails(&Encoded { model: Model::from(&Profile::read("f:1:1\n 1: 1\n")?), options }) {
             return refuse(
                 "the command fails in the same way on a trivial profile, so shrinking would show nothing"
                     .into(),

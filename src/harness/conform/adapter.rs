@@ -12,7 +12,7 @@ use crate::{Code, Diagnostic, Result};
 /// Options that change the profile. They are applied before it is handed to `encode`.
 const PROFILE_OPTIONS: [&str; 4] =
     ["gen-partial-profile", "drop-profile-symbol-list", "profile-isfs", "fs-discriminator-pass"];
-const VERBS: [&str; 2] = ["decode", "encode"];
+const VERBS: [&str; 3] = ["decode", "encode", "run"];
 const JSON_FILE: &str = "profile.json";
 
 /// A command that speaks the adapter protocol.
@@ -81,6 +81,33 @@ impl Adapter {
         })
     }
 
+    /// Exit 0 is for a plan that ran, whether or not it trapped.
+    fn run(&self, vector: &Vector) -> Result<Attempt> {
+        let folder = tempfile::tempdir()?;
+        let (names, arguments) = (vector.save_inputs(folder.path())?, &vector.arguments[1..]);
+        let mut command = self.command();
+        let finished = process::run(
+            command.arg("run").arg(folder.path().join(&names[0])).args(arguments),
+            &[],
+            self.timeout,
+        )?;
+        let without_steps = |lines: Vec<u8>| {
+            let kept =
+                lines.split_inclusive(|&byte| byte == b'\n').filter(|line| !line.starts_with(b"steps "));
+            Answer::Accepted(Value::Bytes(kept.flatten().copied().collect()))
+        };
+        Ok(Attempt {
+            said: finished.stderr.clone(),
+            answer: Answer::of_process(finished, without_steps),
+            command: Some(format!(
+                "{} run {}",
+                self.given,
+                process::shell_words(names.iter().chain(arguments))
+            )),
+            files: Vec::new(),
+        })
+    }
+
     fn encode(&self, vector: &Vector) -> Result<Attempt> {
         let Ok(profile) = merge_inputs(vector) else {
             return Ok(Answer::Unsupported("the fault is in reading, not in writing".into()).into());
@@ -115,7 +142,8 @@ impl Implementation for Adapter {
         let verb = match vector.operation {
             Operation::Decode if vector.options.is_empty() => "decode",
             Operation::Merge if matches!(&vector.inputs[..], [only] if only.weight.get() == 1) => "encode",
-            _ => return Ok(Answer::Unsupported("adapters only decode and encode".into()).into()),
+            Operation::Run if vector.area() == "plan" && vector.arguments[0] == "run" => "run",
+            _ => return Ok(Answer::Unsupported("adapters only decode, encode and run plans".into()).into()),
         };
         // A writer never sees the input's format.
         let concerns_it = |tag: &&str| {
@@ -125,6 +153,7 @@ impl Implementation for Adapter {
         match needed.find(|needed| !self.tags.iter().any(|tag| tag == needed)) {
             Some(lacking) => Ok(Answer::Unsupported(format!("no tag `{lacking}`")).into()),
             None if verb == "decode" => self.decode(vector),
+            None if verb == "run" => self.run(vector),
             None => self.encode(vector),
         }
     }

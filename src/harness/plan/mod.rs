@@ -1,13 +1,27 @@
-//! What the harness knows about this subsystem.
+//! What the harness knows about target plans: a generator, naive models, laws, kernels and seals.
+
+mod dice;
+mod generate;
+pub mod kernels;
+pub mod laws;
+mod naive;
+mod naive_joins;
+mod operations;
+mod properties;
+mod reduce;
+mod seals;
+mod statements;
+
+pub use generate::Case;
+pub(super) use reduce::Reducible;
 
 use super::area::Area;
-use crate::{Code, Diagnostic};
 
 pub(super) const AREA: Area = Area {
     name: "plan",
     extension: "plan",
-    properties: &[],
-    check_file: |_| Err("there is no property of files".into()),
-    perform: |_| Err(Diagnostic::new(Code::Usage, "there is no such operation")),
-    seals: |_| Ok(Vec::new()),
+    properties: properties::PROPERTIES,
+    check_file: properties::any_file,
+    perform: operations::perform,
+    seals: seals::seals,
 };

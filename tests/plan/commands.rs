@@ -1,0 +1,165 @@
+//! `profseal plan`, and the other commands on plans.
+
+use sha2::{Digest, Sha256};
+
+use crate::support::stdout_of;
+use crate::{resealed, scratch};
+
+#[test]
+fn run_prints_its_lines_and_exits_by_the_outcome() {
+    let scratch = scratch();
+    let primes = "result 25\neffects none\narray 0 100 725e15e700812a67\n";
+    assert_eq!(scratch.expect(0, "plan run sieve.plan -- fill:100:0"), format!("{primes}steps 3847\n"));
+    assert_eq!(
+        scratch.expect(0, "plan run gcd.plan --fn gcd -- -12 0"),
+        "result -12\neffects none\nsteps 15\n"
+    );
+    let trapped = "result none\neffects bounds mean_gcd:body:0\narray 0 3 [12,18,35]\n";
+    assert_eq!(
+        scratch.expect(1, "plan run gcd.plan --dump -- [12,18,35] 4 30"),
+        format!("{trapped}steps 217\n")
+    );
+    scratch.write("xs.bin", [12i64, 18, 35].map(i64::to_le_bytes).concat()).write("odd.bin", [0; 9]);
+    assert!(scratch.expect(0, "plan run gcd.plan -- file:xs.bin 3 30").contains("8d460f056726fe22"));
+    assert!(scratch.expect(2, "plan run gcd.plan -- file:odd.bin 3 30").contains("odd.bin: its 9 bytes"));
+    assert!(scratch.expect(2, "plan run gcd.plan -- 1").contains("takes (xs: [i64], n: i64, y: i64)"));
+    scratch.expect(2, "plan run gcd.plan --fn missing");
+    scratch.expect(3, "plan run sieve.plan --budget 3846 -- fill:100:0");
+    scratch.expect(2, "plan run sieve.plan --budget 100000001 -- fill:100:0");
+    scratch.expect(2, "plan run sieve.plan --policy 1.6 -- fill:100:0");
+    if cfg!(target_arch = "x86_64") {
+        assert_eq!(scratch.expect(0, "plan run sieve.plan --policy 1.5 -- fill:100:0"), primes);
+        assert_eq!(
+            scratch.expect(1, "plan run gcd.plan --policy ordinary --dump -- [12,18,35] 4 30"),
+            trapped
+        );
+        let from_a_pipe = std::fs::File::open(scratch.path("sieve.plan")).unwrap();
+        assert_eq!(
+            stdout_of(scratch.profseal("plan run - --policy 1.4 -- fill:100:0").stdin(from_a_pipe)),
+            primes.as_bytes()
+        );
+        scratch.write("spin.plan", "fn f() -> i64 { s: tail a; a: tail a }");
+        assert!(
+            scratch.expect(3, "plan run spin.plan --policy 1.5 --timeout 0.2").contains("error[timed-out]")
+        );
+    }
+}
+
+#[test]
+fn an_error_shows_its_place() {
+    let scratch = scratch();
+    scratch.write("bad.plan", "\u{feff}fn f() -> i64 { s: ret 1.5 }\r\n");
+    let shown = scratch.expect(2, "plan fmt bad.plan");
+    assert!(
+        shown.starts_with("error[type]: expected i64, but `1.5` is f64\n --> bad.plan:1:24\n")
+            && shown.contains(" ^^^\n"),
+        "{shown}"
+    );
+    assert!(scratch.expect(1, "check bad.plan").contains("error[type]: bad.plan: line 1, column 24"));
+    for (text, place) in [(&b"fn f() -> i64 {\n"[..], ":2:1"), (b"fn f(\xff", ":1:6"), (b"fn f(", ":1:6")] {
+        assert!(
+            scratch
+                .write("cut.plan", text)
+                .expect(2, "plan fmt cut.plan")
+                .contains(&format!("cut.plan{place}"))
+        );
+    }
+}
+
+#[test]
+fn a_profile_is_checked_replayed_and_guides_the_encoder() {
+    let scratch = scratch();
+    let report = scratch.expect(0, "plan profile sieve.plan --policy 1.5 -o p -- fill:100:0");
+    assert!(report.contains("TailTransfer") && report.contains("primes:mark:0  set marks, k, 1"), "{report}");
+    let text = scratch.text("p");
+    assert_eq!(
+        stdout_of(&mut scratch.profseal("plan profile sieve.plan --policy 1.5 -- fill:100:0")),
+        text.as_bytes()
+    );
+    let canonical = scratch.expect(0, "plan fmt sieve.plan");
+    assert!(text.contains(&format!("\nplan {}\n", hex::encode(Sha256::digest(&canonical)))));
+    assert!(text.contains(&scratch.expect(0, "plan emit sieve.plan --policy 1.5 --guide p -o sieve.o")));
+    assert!(
+        scratch
+            .expect(0, "check p sieve.plan")
+            .contains("p: ok (weighted profile of primes, policy 1.5, seal ")
+    );
+    assert!(scratch.expect(0, "plan verify p").contains("not replayed"));
+    scratch.write("canonical.plan", canonical).expect(0, "plan verify p canonical.plan -- fill:100:0");
+    assert!(
+        scratch
+            .expect(1, "plan verify p sieve.plan -- fill:101:0")
+            .contains("error[replay-differs]: p: line ")
+    );
+    assert!(scratch.expect(1, "plan verify p gcd.plan -- 1").contains("another plan"));
+
+    let forged = text.replace("result 25", "result 26");
+    assert!(scratch.write("forged", &forged).expect(1, "plan verify forged").contains("error[bad-seal]"));
+    scratch.write("forged", resealed(&forged)).expect(0, "plan verify forged");
+    assert!(
+        scratch
+            .expect(1, "plan verify forged sieve.plan -- fill:100:0")
+            .contains("the replay gives `result 25`")
+    );
+    assert!(
+        scratch
+            .write("crlf", text.replace('\n', "\r\n"))
+            .expect(1, "check crlf")
+            .contains("carriage returns")
+    );
+
+    scratch.expect(1, "plan profile gcd.plan -o trap -- [12,18,35] 4 30");
+    scratch.expect(0, "plan verify trap gcd.plan -- [12,18,35] 4 30");
+}
+
+#[test]
+fn joins_names_the_edge_and_the_value_at_fault() {
+    let corpus = profseal::harness::Files::corpus();
+    let (scratch, mut printed) = (scratch(), String::new());
+    for number in ["06", "13", "17", "19", "20", "22", "25", "28", "32-9", "33-16", "34-8-edges-and-9"] {
+        let (_, file) =
+            corpus.iter().find(|(path, _)| path.starts_with(&format!("plan/ok/case-{number}"))).unwrap();
+        printed += &scratch.write("case.plan", file).expect(0, "plan joins case.plan");
+    }
+    insta::assert_snapshot!(printed);
+}
+
+#[test]
+fn a_fallback_is_reported() {
+    let corpus = profseal::harness::Files::corpus();
+    let scratch = scratch();
+    scratch
+        .write("big.plan", corpus.get("plan/ok/copies-outgrow-twice-the-size-of-policy-1-4.plan").unwrap());
+    let said = scratch.expect(0, "plan emit big.plan --policy 1.5 -o a.o");
+    assert!(said.starts_with("policy 1.5 1.4\n") && said.contains("twice those of 1.4"), "{said}");
+    scratch.expect(0, "plan emit big.plan --policy 1.4 -o b.o");
+    assert_eq!(scratch.read("a.o"), scratch.read("b.o"));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_generated_plan_shrinks_by_its_structure() {
+    let scratch = scratch();
+    let has_it =
+        |seed: &u32| scratch.expect(0, &format!("corpus generate plan --seed {seed}")).contains("= fsqrt");
+    scratch.expect(0, &format!("corpus generate plan --seed {} -o big.plan", (1..).find(has_it).unwrap()));
+    scratch.expect(0, "check big.plan");
+    scratch.expect(0, r#"corpus shrink big.plan -o small.plan -- sh -c '! grep -q "= fsqrt" {}'"#);
+    scratch.expect(0, "check small.plan");
+    assert!(scratch.text("small.plan").lines().count() < 16, "{}", scratch.text("small.plan"));
+}
+
+#[test]
+#[cfg(unix)]
+fn an_adapter_can_run_plans() {
+    let scratch = scratch();
+    let body = format!(
+        r#"[ "$1" = capabilities ] && exec echo '["run", "plan"]'
+plan=$2; shift 2; '{}' plan run "$plan" -- "$@"; [ $? -le 1 ]"#,
+        crate::support::PROFSEAL
+    );
+    scratch.script("good", &body).script("bad", &body.replace("; [ $? -le 1 ]", " | sed s/bounds/depth/"));
+    let report = scratch.expect(0, "conform --adapter ./good --generate 0 --filter 'plan/*'");
+    assert!(report.contains("conforms: ") && !report.contains("conforms: 0 passed"), "{report}");
+    scratch.expect(1, "conform --adapter ./bad --generate 0 --filter 'plan/*bounds*'");
+}

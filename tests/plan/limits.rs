@@ -1,0 +1,77 @@
+//! Plans at each limit, and just past it.
+
+use profseal::Code;
+use profseal::harness::plan::laws;
+use profseal::plan::{Call, Encoding, Plan, Policy};
+
+fn listed(count: usize, item: impl Fn(usize) -> String) -> String {
+    (0..count).map(item).collect::<Vec<_>>().join(",")
+}
+
+#[track_caller]
+fn assert_limit(limit: usize, text: impl Fn(usize) -> String) -> Plan {
+    assert_eq!(Plan::parse(text(limit + 1)).unwrap_err().code(), Code::Limit);
+    Plan::parse(text(limit)).unwrap()
+}
+
+#[test]
+fn text_instructions_parameters_and_arms() {
+    let smallest = "fn f() -> i64 { s: ret 0 }";
+    assert_limit(16 << 20, |bytes| smallest.to_owned() + &" ".repeat(bytes - smallest.len()));
+    assert_limit(1_000_000, |count| {
+        format!("fn f(m: [u8]) -> i64 {{ s: {} ret 0 }}", "set m,0,0;".repeat(count))
+    });
+    assert_limit(64, |count| {
+        format!("fn f({}) -> i64 {{ s: ret 0 }}", listed(count, |n| format!("p{n}: i64")))
+    });
+    assert_limit(32, |count| {
+        format!("fn f() -> i64 {{ s: ret 0; t({}): ret 0 }}", listed(count, |n| format!("p{n}: [u8]")))
+    });
+    let plan = assert_limit(256, |count| {
+        format!(
+            "fn f(x: i64) -> i64 {{ s: switch x, {}; t(y: i64): ret y }}",
+            listed(count, |n| format!("t({n})"))
+        )
+    });
+    for (selector, arm) in [("254", "254"), ("255", "255"), ("256", "255"), ("-1", "255")] {
+        let outcome =
+            laws::agrees(&plan, &Call::parse(&plan, None, &[selector]).unwrap(), true).unwrap().unwrap();
+        assert_eq!(outcome.result.unwrap().to_string(), arm);
+    }
+}
+
+#[test]
+fn a_row_of_100_000_forwarders_needs_no_deep_stack() {
+    let plan = assert_limit(100_000, |count| {
+        let row: String = (1..count - 1).map(|n| format!("b{n}: tail b{}\n", n + 1)).collect();
+        format!("fn f(c: bool) -> i64 {{ s: br c, b1, b2\n{row}b{}: ret 7 }}", count - 1)
+    });
+    assert!(laws::agrees(&plan, &Call::parse(&plan, None, &["true"]).unwrap(), false).unwrap().is_some());
+}
+
+/// `switches` blocks of 256 edges to `j`, and then `rest`.
+fn fan(switches: usize, rest: &str) -> Plan {
+    let blocks: String =
+        (0..switches).map(|n| format!("s{n}: switch x, {}s{}\n", "j,".repeat(255), n + 1)).collect();
+    Plan::parse(format!("fn f(x: i64) -> i64 {{ {blocks}s{switches}: ret 0\n{rest} }}")).unwrap()
+}
+
+#[test]
+#[ignore = "takes seconds in a release build, and much longer in a debug one"]
+fn past_the_planners_caps_the_next_policy_down_is_used() {
+    let links: String = (0..15).map(|n| format!("l{n}: y = neg x; tail l{}\n", n + 1)).collect();
+    let wide = format!(
+        "j: tail k({})\nk({}): ret p0",
+        listed(64, |_| "1".into()),
+        listed(64, |n| format!("p{n}: i64"))
+    );
+    let cases = [
+        (fan(2500, &format!("j: y = neg x; tail l0\n{links}l15: ret 1")), Policy::V1_4),
+        (fan(1100, &wide), Policy::Ordinary),
+    ];
+    for (plan, used) in cases {
+        let encoding = Encoding::new(&plan, Policy::V1_5, None).unwrap();
+        assert_eq!((encoding.used(), encoding.fallbacks()[0].cause.code()), (used, Code::Limit));
+        assert!(encoding.code() == Encoding::new(&plan, used, None).unwrap().code());
+    }
+}
