@@ -46,15 +46,18 @@ pub fn prepare(name: &str) {
     panic!("could not restart: {}", again.args(env::args_os().skip(1)).exec());
 }
 
+/// A property that reads files starts from those of its area, which is the first word of its name.
 fn seeds(property: Property, reads_files: bool) -> Vec<Vec<u8>> {
+    let area = property.name.split('_').next().filter(|_| reads_files);
     let is_for_us = |case: &corpus::Case| {
-        case.path.starts_with(&format!("fuzz/{}/", property.name))
-            || (reads_files && case.path.starts_with("sample/"))
+        case.path.starts_with(&format!("fuzz/{}/", property.name)) || case.path.split('/').next() == area
     };
     let cases = corpus::load(&Files::corpus()).unwrap().into_iter().filter(is_for_us).map(|case| case.bytes);
-    let vectors = vector::load(&Files::conformance()).unwrap().into_iter().filter(|_| reads_files);
+    let vectors =
+        vector::load(&Files::conformance()).unwrap().into_iter().filter(|it| Some(it.area()) == area);
     let files = cases.chain(vectors.flat_map(|vector| vector.inputs).map(|input| input.bytes));
-    let is_our_format = |file: &Vec<u8>| !reads_files || file.contains(&0) != property.name.ends_with("text");
+    let is_our_format =
+        |file: &Vec<u8>| area != Some("sample") || file.contains(&0) != property.name.ends_with("text");
     let examples = (0..32).map(|seed| (property.example)(&seeded_bytes(seed, 512)));
     files.filter(is_our_format).chain(examples).collect()
 }

@@ -55,8 +55,15 @@ fn every_code_is_documented() {
 #[test]
 fn every_code_about_a_file_has_a_vector_or_a_corpus_case() {
     let (vectors, corpus) = (vector::load(&Files::conformance()).unwrap(), Files::corpus());
-    let about_a_run =
-        [Code::Io, Code::Usage, Code::ToolFailed, Code::TimedOut, Code::NotFound, Code::IgnoredOption];
+    let about_a_run = [
+        Code::Io,
+        Code::Usage,
+        Code::ToolFailed,
+        Code::TimedOut,
+        Code::NotFound,
+        Code::IgnoredOption,
+        Code::UnsupportedHost,
+    ];
     let only_warnings = [Code::ChecksumConflict, Code::UnknownSection];
     for code in Code::ALL.iter().filter(|code| !about_a_run.contains(code) && !only_warnings.contains(code)) {
         let has_vector = vectors.iter().any(|vector| vector.error.as_deref() == Some(code.name()));

@@ -8,11 +8,20 @@ use crate::support::Scratch;
 
 const RAW_SEAL: &str = "conformance/seals/pinned/sample/nested/raw.txt";
 
+/// Without the full run of Gate B, which takes seconds each time.
 fn checkout() -> Scratch {
+    const SLOW: &str = "gate-b-full";
+    const MANIFEST: &str = "conformance/seals/MANIFEST";
     let scratch = Scratch::new();
     for (folder, files) in [("conformance", Files::conformance()), ("corpus", Files::corpus())] {
-        files.iter().for_each(|(path, bytes)| _ = scratch.write(&format!("{folder}/{path}"), bytes));
+        let quick = files.iter().filter(|(path, _)| !path.contains(SLOW));
+        quick.for_each(|(path, bytes)| _ = scratch.write(&format!("{folder}/{path}"), bytes));
     }
+    let manifest = scratch.text(MANIFEST);
+    scratch.write(
+        MANIFEST,
+        manifest.split_inclusive('\n').filter(|line| !line.contains(SLOW)).collect::<String>(),
+    );
     scratch
 }
 

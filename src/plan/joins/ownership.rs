@@ -71,7 +71,11 @@ pub(crate) fn check(plan: &Plan, sharing: &Sharing) -> Result<()> {
                 (Some(chain), true) => checker.replay(edge, chain)?,
                 (None, false) => {}
                 _ => {
-                    return checker.refuse("ownership", label, "has an edge that is not in exactly one chain");
+                    return checker.refuse(
+                        "ownership",
+                        label,
+                        "has an edge that is not in exactly one chain",
+                    );
                 }
             }
         }
