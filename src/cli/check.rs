@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use profseal::inspect::sample::{Match, Orphan};
 use profseal::inspect::{self, Description, Report};
-use profseal::{Code, Finding, Place, Result};
+use profseal::{Code, Finding, Input, Place, Result};
 use serde_json::{Value, json};
 
 use super::llvm_style::parse_release;
@@ -19,18 +20,41 @@ pub struct Check {
     /// Files of any kind
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
+    #[command(flatten)]
+    standards: Standards,
+    /// Print a JSON array with an object for each file
+    #[arg(long)]
+    json: bool,
+}
+
+/// What else a file is held to.
+#[derive(Args)]
+pub struct Standards {
     /// Also say how much of each profile applies to this program
     #[arg(long, value_name = "ELF")]
     binary: Option<PathBuf>,
-    /// Fail if less of a profile than this applies to the binary
+    /// Fail if less of a profile than this applies to the binary [default for sample profiles: 50]
     #[arg(long, value_name = "PERCENT", requires = "binary", value_parser = parse_percent)]
     min_match: Option<f64>,
     /// Fail unless this release, such as llvm-19, loads each file whole
     #[arg(long = "for", value_name = "llvm-N", value_parser = parse_release)]
     release: Option<u32>,
-    /// Print a JSON array with an object for each file
-    #[arg(long)]
-    json: bool,
+}
+
+impl Standards {
+    pub fn open_binary(&self) -> Result<Option<Input>> {
+        let open = |path: &Path| {
+            let binary = streams::open(path)?;
+            inspect::check_binary(&binary).map(|()| binary).map_err(|error| error.in_file(path))
+        };
+        self.binary.as_deref().map(open).transpose()
+    }
+
+    pub fn options<'a>(&self, binary: Option<&'a [u8]>) -> inspect::Options<'a> {
+        let mut options = inspect::Options::default();
+        (options.binary, options.min_match, options.llvm) = (binary, self.min_match, self.release);
+        options
+    }
 }
 
 fn parse_percent(text: &str) -> Result<f64, &'static str> {
@@ -41,16 +65,15 @@ fn parse_percent(text: &str) -> Result<f64, &'static str> {
 impl Check {
     pub fn run(self) -> Result<Status> {
         let (mut status, mut objects) = (Status::Yes, Vec::new());
-        let binary = self.binary.as_deref().map(streams::open).transpose()?;
-        let mut options = inspect::Options::default();
-        (options.binary, options.min_match, options.llvm) = (binary.as_deref(), self.min_match, self.release);
+        let binary = self.standards.open_binary()?;
+        let options = self.standards.options(binary.as_deref());
         for path in &self.files {
             let report = match streams::open(path) {
                 Ok(input) => inspect::check_with(&input, &options),
                 Err(unreadable) => Report { description: None, findings: vec![unreadable.error()] },
             };
             status = status.max(match report.findings.first().map(|finding| finding.diagnostic.code()) {
-                Some(Code::Io | Code::Usage) => Status::Unable,
+                Some(Code::Io | Code::Usage | Code::BadElf) => Status::Unable,
                 Some(Code::Limit) => Status::PastLimit,
                 _ => Status::passed(report.passed()),
             });
@@ -100,10 +123,23 @@ fn to_json(path: &Path, report: &Report) -> Value {
             "functions": description.functions,
             "samples": description.samples.to_string(),
             "symbols": description.symbols,
+            "match": description.matched.as_ref().map(match_to_json),
         }),
         Description::Propeller(description) => json!(description),
         Description::Plan(description) => json!(description),
         other => json!({ "format": other.to_string() }),
     });
     json!({ "file": path.to_string_lossy(), "ok": report.passed(), "profile": profile, "findings": findings.collect::<Vec<_>>() })
+}
+
+fn match_to_json(matched: &Match) -> Value {
+    let orphan = |Orphan { name, demangled, samples }: &Orphan| json!({ "name": name, "demangled": demangled, "samples": samples.to_string() });
+    json!({
+        "percent": matched.percent(),
+        "samples": matched.samples.to_string(),
+        "lost": matched.lost.to_string(),
+        "orphan_count": matched.orphan_count,
+        "orphans": matched.orphans.iter().map(orphan).collect::<Vec<_>>(),
+        "cause": matched.cause.map(|cause| cause.name()),
+    })
 }

@@ -11,6 +11,7 @@ mod merge;
 mod overlap;
 mod plan;
 mod propeller;
+mod report;
 mod response;
 mod show;
 mod streams;
@@ -39,6 +40,7 @@ enum Command {
     Show(show::Show),
     Overlap(overlap::Overlap),
     Lookup(lookup::Lookup),
+    Report(report::Report),
     #[command(subcommand)]
     Propeller(propeller::Propeller),
     #[command(subcommand)]
@@ -127,6 +129,7 @@ fn run(command: Command) -> Result<Status> {
         Command::Merge(command) => command.run(),
         Command::Show(command) => command.run(),
         Command::Overlap(command) => command.run(),
+        Command::Report(command) => command.run(),
         Command::Lookup(command) => command.run(),
         Command::Propeller(command) => command.run(),
         Command::Plan(command) => command.run(),

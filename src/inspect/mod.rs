@@ -10,6 +10,8 @@
 //! assert_eq!(report.findings[0].diagnostic.code(), Code::NoSamples);
 //! ```
 
+#[cfg(feature = "harness")]
+mod page;
 #[cfg(feature = "plan")]
 pub mod plan;
 #[cfg(feature = "propeller")]
@@ -18,6 +20,8 @@ pub mod sample;
 
 use std::fmt;
 
+#[cfg(feature = "harness")]
+pub use self::page::page;
 use crate::{Finding, Severity, Source};
 
 /// What [`check`] found.
@@ -95,6 +99,12 @@ impl Kind {
             _ => Self::Sample,
         }
     }
+}
+
+/// Fails if `binary` is no ELF file, which [`check_with`] would report as if of each profile.
+#[cfg(feature = "elf")]
+pub fn check_binary(binary: &[u8]) -> crate::Result<()> {
+    crate::elf::open(binary).map(drop)
 }
 
 /// Reads all of a file, and reports damage and anything that the compiler would refuse or misread.

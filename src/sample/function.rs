@@ -88,6 +88,10 @@ impl<'f, 'a> Body<'f, 'a> {
         self.function.resolve(self.node.name)
     }
 
+    pub(crate) fn name_id(self) -> NameId {
+        self.node.name
+    }
+
     /// Where an inlinee is called in its parent; zero for a top-level function.
     pub fn location(self) -> Location {
         self.node.location

@@ -51,13 +51,15 @@ mod transform;
 mod tree;
 mod write;
 
-pub(crate) use audit::audit;
+pub(crate) use audit::{Audit, audit};
 pub use binary::{Section, SectionKind, SectionTable};
 #[cfg(feature = "harness")]
 pub(crate) use binary::{eytzinger, hash_index};
 pub use builder::{BodyBuilder, Builder};
 pub use function::{Body, Function, Line};
 pub use merge::Merger;
+#[cfg(feature = "elf")]
+pub(crate) use model::NameId;
 pub use model::{Attributes, Location, Traits};
 pub use name::{Guid, Name, Suffixes};
 pub use overlap::{Details, Overlap};

@@ -1,6 +1,7 @@
 //! Which releases of LLVM load what.
 
 use super::binary::{Container, SectionKind, flag};
+use super::profile::Profile;
 use super::read::Format;
 use super::write::{Version, WriteOptions};
 use crate::{Code, Diagnostic, Finding, Result};
@@ -95,18 +96,19 @@ impl Feature {
         ])
     }
 
-    /// Those that `options` ask for, in a profile that may be `context_sensitive`.
-    pub fn of_options(options: &WriteOptions, context_sensitive: bool) -> impl Iterator<Item = Self> {
+    /// Those that `options` ask for, in a file of `profile`.
+    pub fn of_options(options: &WriteOptions, profile: &Profile) -> impl Iterator<Item = Self> + use<> {
+        let has_flat = || profile.find_function(|function| function.tree.inlinees.is_empty()).is_some();
         let is_ext = options.format == Format::ExtBinary;
         present([
             (
                 options.version == Version::V104,
-                if context_sensitive { Self::Version104 } else { Self::HashIndex },
+                if profile.traits().context_sensitive { Self::Version104 } else { Self::HashIndex },
             ),
             (is_ext && options.eytzinger_tables, Self::EytzingerTables),
             (is_ext && options.md5_symbols, Self::Md5Symbols),
             (is_ext && options.always_write_vtables, Self::Vtables),
-            (options.format == Format::Text && options.split_layout, Self::FlatMarkers),
+            (options.format == Format::Text && options.split_layout && has_flat(), Self::FlatMarkers),
         ])
     }
 }

@@ -121,7 +121,7 @@ impl Profile {
         let mut warnings = options.check()?;
         let eytzinger_tables = options.eytzinger_tables && options.format == Format::ExtBinary;
         let options = &WriteOptions { eytzinger_tables, ..*options };
-        let mut features = Feature::of_options(options, self.traits().context_sensitive);
+        let mut features = Feature::of_options(options, self);
         let profile = match options.llvm {
             Some(llvm) => match features.find(|feature| !feature.loads_in(llvm)) {
                 Some(feature) => return Err(feature.objection(options.llvm)),

@@ -5,6 +5,8 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use profseal::harness::{Files, corpus};
 
+use profseal::sample::{Builder, Traits};
+
 use crate::messages::PROFILE;
 use crate::support::{PROFSEAL, Scratch, printed, stdout_of};
 
@@ -103,6 +105,21 @@ fn a_closed_pipe_ends_quietly() {
         printed(&shell(&scratch, r#"{ "$0" show in; echo "exit $?" >&2; } | head -c 8"#)),
         "Functionexit 0\n"
     );
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_function_whose_text_is_larger_than_memory_is_printed() {
+    let (scratch, name) = (Scratch::new(), "n".repeat(100_000));
+    let mut builder = Builder::new(Traits::default());
+    builder.function("f", 1, 1, |f| (0..5000).for_each(|line| _ = f.call(line, &name, 1)));
+    (0..2000).for_each(|number| builder.function(&format!("g{number}"), number % 3, 0, |g| _ = g.line(1, 1)));
+    scratch.write("in", builder.finish().unwrap().to_bytes(&Default::default()).unwrap());
+    for command in ["show in", "show in --function f", "show in --json", "lookup in f", "merge --text in"] {
+        let script = format!(r#"ulimit -v 400000; RAYON_NUM_THREADS=2 "$0" {command} | wc -c"#);
+        let size: usize = printed(&shell(&scratch, &script)).trim().parse().unwrap();
+        assert!((500_000_000..502_000_000).contains(&size), "{command}");
+    }
 }
 
 #[test]

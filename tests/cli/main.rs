@@ -7,5 +7,7 @@ mod docs;
 mod files;
 mod gate;
 mod messages;
+mod options;
+mod report;
 #[path = "../support/mod.rs"]
 mod support;

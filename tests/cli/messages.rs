@@ -8,7 +8,7 @@ use crate::support::{Scratch, printed};
 pub const PROFILE: &str = "main:100:1\n 1: 70 puts:70\n 2.1: square:30\n  0: 30\nsquare:5:5\n 0: 5\n";
 
 /// Each command, what it printed, and its exit status.
-fn session(scratch: &Scratch, commands: &[&str]) -> String {
+pub fn session(scratch: &Scratch, commands: &[&str]) -> String {
     let run = |arguments: &&str| {
         let output = scratch.profseal(arguments).output().unwrap();
         format!("$ profseal {arguments}\n{}[exit {}]\n\n", printed(&output), output.status.code().unwrap())

@@ -7,7 +7,7 @@ use crate::support::{PROFSEAL, Scratch, has_tool, real_profiles, stdout_of};
 use crate::{CLANG, PROFDATA};
 
 /// Compiles `source` with `profile`, and returns the object.
-fn compile(scratch: &Scratch, source: &str, flags: &[&str], profile: &str) -> Vec<u8> {
+pub fn compile(scratch: &Scratch, source: &str, flags: &[&str], profile: &str) -> Vec<u8> {
     // One name for every profile, in case the object records it.
     std::fs::copy(scratch.path(profile), scratch.path("used")).unwrap();
     stdout_of(

@@ -1,8 +1,11 @@
 //! LLVM's own tools as oracles.
 
+mod binaries;
 mod clang;
 mod convert;
 mod options;
+mod releases;
+mod slices;
 #[path = "../support/mod.rs"]
 mod support;
 

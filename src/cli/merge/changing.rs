@@ -1,11 +1,12 @@
 //! The options of `merge` that change the profile.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use profseal::Result;
+use profseal::inspect::sample::{self, Renamed};
 use profseal::sample::{ColdContexts, Profile, Renames, Thresholds};
+use profseal::{Code, Result};
 
 use super::pattern::Pattern;
 use crate::cli::inputs::read_renames;
@@ -17,6 +18,9 @@ pub struct Changing {
     /// Rename functions by the OLD NEW lines of FILE
     #[arg(long, short, value_name = "FILE")]
     remapping_file: Option<PathBuf>,
+    /// Move the samples of functions that ELF lacks to their new names in it, where those are unambiguous
+    #[arg(long, value_name = "ELF")]
+    rename_for: Option<PathBuf>,
     /// Cut each cold context to its last frames, and add up those that then coincide
     #[arg(long)]
     sample_merge_cold_context: bool,
@@ -54,6 +58,9 @@ impl Changing {
 
     /// Does the rest to their sum.
     pub fn apply(&self, profile: &mut Profile, thresholds: &Thresholds) -> Result<()> {
+        if let Some(binary) = &self.rename_for {
+            rename_for(profile, binary)?;
+        }
         let (merge, trim) = (self.sample_merge_cold_context, self.sample_trim_cold_context);
         if merge || trim {
             let merge_depth = merge.then_some(self.sample_frame_depth_for_cold_context);
@@ -76,4 +83,16 @@ impl Changing {
         }
         Ok(())
     }
+}
+
+fn rename_for(profile: &mut Profile, binary: &Path) -> Result<()> {
+    let Renamed { names, ambiguous, percent_before, percent_after, warnings } =
+        sample::rename_for(profile, &streams::open(binary)?)
+            .map_err(|error| if error.code() == Code::Usage { error } else { error.in_file(binary) })?;
+    streams::warn(warnings);
+    streams::note(format_args!(
+        "{percent_after}% of the samples match {}, from {percent_before}%; names changed: {names}, left as ambiguous: {ambiguous}",
+        binary.display()
+    ));
+    Ok(())
 }

@@ -21,6 +21,8 @@ pub(crate) struct Audit {
     pub profile: Profile,
     /// Computed from the counts.
     pub summary: Summary,
+    /// Whether the compiler leaves `.__uniq.` suffixes on the names that it looks up.
+    pub keeps_unique_suffixes: bool,
     pub findings: Vec<Finding>,
 }
 
@@ -54,9 +56,16 @@ pub(crate) fn audit(source: Source, llvm: Option<u32>) -> Result<Audit> {
         let message = format!("{problem}, which the compiler never asks for");
         findings.push(Diagnostic::new(Code::BadLineOffset, message).warning());
     }
-    findings.sort_by_key(|finding| finding.severity);
+    let keeps_unique_suffixes = container.as_ref().is_none_or(|container| container.keeps_unique_suffixes);
     let version = container.and_then(|container| container.table).map(|table| table.version);
-    Ok(Audit { format: Format::detect(source.bytes)?, version, profile, summary, findings })
+    Ok(Audit {
+        format: Format::detect(source.bytes)?,
+        version,
+        profile,
+        summary,
+        keeps_unique_suffixes,
+        findings,
+    })
 }
 
 /// Contexts of one function that disagree about its control flow.

@@ -3,11 +3,16 @@
 //! Names are compared under ever looser spellings. At each, a name pairs only if it is the one old
 //! name and the one new name left with that spelling.
 
+mod spelling;
+mod structure;
+
 use std::borrow::Cow;
 
-use cpp_demangle::DemangleOptions;
 use foldhash::HashMap;
 
+use self::spelling::spelling;
+pub(crate) use self::spelling::{demangled, is_legacy_rust, is_rust};
+pub(crate) use self::structure::Call;
 use crate::parallel;
 
 /// What differs between the two names of a function.
@@ -18,6 +23,8 @@ pub(crate) enum Change {
     Suffix,
     /// The hashes in a Rust symbol.
     RustHash,
+    /// Which crate has the copy of a generic Rust function.
+    RustCrate,
     /// Parameter types, linkage, or a suffix that marks a specialised copy.
     Signature,
 }
@@ -31,11 +38,19 @@ pub(crate) struct Pairing {
 }
 
 pub(crate) fn pair(old: &[&[u8]], new: &[&[u8]]) -> Pairing {
+    pair_among(old, new, |_| true)
+}
+
+/// [`pair`], where a new name that is no `candidate` pairs only with itself.
+pub(crate) fn pair_among(old: &[&[u8]], new: &[&[u8]], candidate: impl Fn(usize) -> bool) -> Pairing {
     let mut pairing = Pairing::default();
     let mut left: [Vec<usize>; 2] = [(0..old.len()).collect(), (0..new.len()).collect()];
-    for change in [Change::Nothing, Change::Suffix, Change::RustHash, Change::Signature] {
+    for change in [Change::Nothing, Change::Suffix, Change::RustHash, Change::RustCrate, Change::Signature] {
         if left[0].is_empty() {
             break;
+        }
+        if change == Change::RustCrate && !left[0].iter().any(|&index| old[index].starts_with(b"_R")) {
+            continue;
         }
         let (old_keys, new_keys) = (spellings(old, &left[0], change), spellings(new, &left[1], change));
         let mut numbers = HashMap::default();
@@ -61,6 +76,7 @@ pub(crate) fn pair(old: &[&[u8]], new: &[&[u8]]) -> Pairing {
         });
         pairing.ambiguous = groups;
         left.iter_mut().zip(is_paired).for_each(|(left, is_paired)| left.retain(|&index| !is_paired[index]));
+        left[1].retain(|&index| candidate(index));
     }
     pairing
 }
@@ -70,43 +86,6 @@ fn spellings<'a>(names: &[&'a [u8]], chosen: &[usize], change: Change) -> Vec<Co
     let spell =
         |batch: &&[usize]| batch.iter().map(|&index| spelling(names[index], change)).collect::<Vec<_>>();
     parallel::map(&chosen.chunks(NAMES_IN_A_BATCH).collect::<Vec<_>>(), spell).into_iter().flatten().collect()
-}
-
-/// What is left of `name` without the parts that `change`, or a smaller one, may alter.
-fn spelling(name: &[u8], change: Change) -> Cow<'_, [u8]> {
-    let bare = if change == Change::Nothing { name } else { without_unique_suffixes(name) };
-    if change >= Change::RustHash
-        && let Some(path) = rust_path(bare)
-    {
-        return path.into_bytes().into();
-    }
-    if change < Change::Signature {
-        return bare.into();
-    }
-    let stem = bare.split(|&byte| byte == b'.').next().filter(|stem| !stem.is_empty()).unwrap_or(bare);
-    qualified_name(stem).map_or(stem.into(), |name| name.into_bytes().into())
-}
-
-fn without_unique_suffixes(mut name: &[u8]) -> &[u8] {
-    while let Some(dot) = memchr::memrchr(b'.', name)
-        && name[dot + 1..].iter().all(u8::is_ascii_hexdigit)
-        && let Some(rest) =
-            [&b".llvm"[..], b".__uniq", b".lto_priv"].iter().find_map(|mark| name[..dot].strip_suffix(*mark))
-    {
-        name = rest;
-    }
-    name
-}
-
-fn rust_path(name: &[u8]) -> Option<String> {
-    Some(format!("{:#}", rustc_demangle::try_demangle(str::from_utf8(name).ok()?).ok()?))
-}
-
-/// A C++ name without its signature. A C function that is made static and unique is mangled too.
-fn qualified_name(name: &[u8]) -> Option<String> {
-    let symbol = cpp_demangle::Symbol::new(name.starts_with(b"_Z").then_some(name)?).ok()?;
-    let name = symbol.demangle_with_options(&DemangleOptions::new().no_params().no_return_type()).ok()?;
-    Some(name.replace("(anonymous namespace)::", ""))
 }
 
 #[cfg(test)]
@@ -129,12 +108,46 @@ mod tests {
             ("_ZL1fv.__uniq.12.llvm.34", "_ZL1fv.__uniq.56", Change::Suffix),
             ("_ZN3app3run17h0123456789abcdefE", "_ZN3app3run17hfedcba9876543210E.llvm.7", Change::RustHash),
             ("_RNvCs1234_3app3run", "_RNvCs5678_3app3run", Change::RustHash),
+            ("_RINvCs1_3lib3getmECs2_3one", "_RINvCs3_3lib3getmECs4_3two", Change::RustCrate),
             ("grow", "_ZL4growP5Tablei.__uniq.99", Change::Signature),
             ("_ZN2ns1fEi", "_ZN2ns12_GLOBAL__N_11fEil", Change::Signature),
             ("f.specialized.1", "f", Change::Signature),
         ] {
             assert_eq!(paired(&[old], &["other", new]).pairs, [(0, 1, change)], "{old}");
         }
+    }
+
+    #[test]
+    fn copies_in_several_crates_stay_apart() {
+        let old = ["_RINvCs1_3lib3getmECs2_3one", "_RINvCs1_3lib3getmECs3_3two", "_RINvCs1_3lib3getmEB2_"];
+        let new = ["_RINvCs4_3lib3getmEB2_", "_RINvCs4_3lib3getmECs5_3two", "_RINvCs4_3lib3getmECs6_3one"];
+        assert_eq!(
+            paired(&old, &new).pairs,
+            [(0, 2), (1, 1), (2, 0)].map(|(old, new)| (old, new, Change::RustHash))
+        );
+    }
+
+    #[test]
+    fn instances_of_a_generic_pair_by_where_they_are_inlined() {
+        let names = |hashes: [char; 4]| {
+            let stems = ["_ZN3run", "_ZN3get", "_ZN3get", "_ZN3get"];
+            std::array::from_fn::<_, 4, _>(|n| {
+                format!("{}17h{}E", stems[n], hashes[n].to_string().repeat(16))
+            })
+        };
+        let (old, new) = (names(['0', '1', '2', '3']), names(['a', 'b', 'c', 'd']));
+        let refined = |calls: [&[(usize, u32)]; 2]| {
+            let mut pairing =
+                paired(&old.each_ref().map(String::as_str), &new.each_ref().map(String::as_str));
+            let calls = calls.map(|calls| {
+                calls.iter().flat_map(|&(callee, line)| Call::inlined(0, 0, callee, line)).collect::<Vec<_>>()
+            });
+            pairing.refine([&calls[0], &calls[1]]);
+            pairing.pairs[1..].iter().map(|&(old, new, _)| (old, new)).collect::<Vec<_>>()
+        };
+        assert_eq!(refined([&[(1, 5), (2, 6)], &[(3, 5), (1, 6)]]), [(1, 3), (2, 1), (3, 2)]);
+        assert_eq!(refined([&[(1, 5)], &[(3, 5), (2, 5)]]), [], "two on one line");
+        assert_eq!(refined([&[(1, 5), (1, 6)], &[(3, 5), (2, 6)]]), [], "two lines that disagree");
     }
 
     #[test]

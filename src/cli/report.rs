@@ -1,0 +1,33 @@
+//! `profseal report`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use profseal::{Result, inspect};
+
+use super::check::Standards;
+use super::{Status, streams};
+
+/// Make one HTML page about a profile, with what `check` finds in it
+///
+/// A sample profile's page has its hot functions and their inlinees; a cluster profile's, its hot control-flow graphs; and a plan's weighted profile's, its classes, atoms and joins. With --binary, the first two also show how much applies. The page needs no other file and runs no script.
+#[derive(Args)]
+#[command(after_help = "Example:\n  profseal report app.afdo --binary app -o app.html")]
+pub struct Report {
+    /// The profile
+    file: PathBuf,
+    #[command(flatten)]
+    standards: Standards,
+    /// Where to write
+    #[arg(long, short, value_name = "FILE")]
+    output: PathBuf,
+}
+
+impl Report {
+    pub fn run(self) -> Result<Status> {
+        let (input, binary) = (streams::open(&self.file)?, self.standards.open_binary()?);
+        let title = self.file.file_name().unwrap_or_default().to_string_lossy();
+        let page = inspect::page(&title, &input, &self.standards.options(binary.as_deref()));
+        streams::save(&self.output, page.map_err(|error| error.in_file(&self.file))?).map(|()| Status::Yes)
+    }
+}

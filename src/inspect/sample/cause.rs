@@ -1,0 +1,103 @@
+//! Why a profile's functions are not in a binary.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::program::Program;
+use super::rename::{Fate, fates};
+use crate::pairing::Change;
+use crate::sample::Profile;
+
+/// The likely reason why a binary lacks functions of a profile. It displays with what to do about it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Cause {
+    /// The binary has no symbol table.
+    Stripped,
+    /// The hashes in Rust symbols have changed.
+    RustHashes,
+    /// Names differ in a suffix such as `.llvm.N` or `.__uniq.N`.
+    Suffixes,
+    /// Parameters or linkage have changed.
+    Signatures,
+    /// The binary has next to nothing of the profile.
+    Unrelated,
+    /// The binary has no debug information, so functions that are inlined everywhere do not show.
+    NoDebugInfo,
+    /// The source has moved on.
+    SourceChanged,
+}
+
+impl Cause {
+    /// `orphans` are numbers of the profile's names, each with the samples lost, of `samples` in all.
+    pub(super) fn guess(
+        profile: &Profile,
+        program: &Program,
+        orphans: &[(usize, u128)],
+        samples: u128,
+    ) -> Self {
+        let has_debug_info = program.functions.iter().any(|function| function.is_described);
+        if !program.has_symbols && !has_debug_info {
+            return Self::Stripped;
+        }
+        let (fates, mut weights) = (fates(profile, program), BTreeMap::<Self, u128>::new());
+        for &(name, lost) in orphans {
+            let cause = match fates.get(name) {
+                Some(Fate::Renamed(_, change) | Fate::Ambiguous(change)) => match change {
+                    Change::Nothing | Change::Suffix => Self::Suffixes,
+                    Change::RustHash | Change::RustCrate => Self::RustHashes,
+                    Change::Signature => Self::Signatures,
+                },
+                _ => Self::SourceChanged,
+            };
+            *weights.entry(cause).or_default() += lost;
+        }
+        match weights.into_iter().max_by_key(|&(_, lost)| lost) {
+            Some((Self::SourceChanged, lost)) if 4 * lost > 3 * samples => Self::Unrelated,
+            Some((Self::SourceChanged, _)) if !has_debug_info => Self::NoDebugInfo,
+            heaviest => heaviest.map_or(Self::SourceChanged, |(cause, _)| cause),
+        }
+    }
+
+    /// The stable name, such as `rust-hashes`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Stripped => "stripped",
+            Self::RustHashes => "rust-hashes",
+            Self::Suffixes => "suffixes",
+            Self::Signatures => "signatures",
+            Self::Unrelated => "unrelated",
+            Self::NoDebugInfo => "no-debug-info",
+            Self::SourceChanged => "source-changed",
+        }
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const RENAME: &str = "`profseal merge --rename-for BINARY` moves the samples to the new names";
+        let (cause, remedy) = match self {
+            Self::Stripped => {
+                ("the binary is stripped", "pass it as it was before stripping, or its debug file")
+            }
+            Self::RustHashes => (
+                "the hashes in Rust symbols differ, as they do with another toolchain or -C metadata",
+                RENAME,
+            ),
+            Self::Suffixes => ("names differ only in suffixes such as `.llvm.N` or `.__uniq.N`", RENAME),
+            Self::Signatures => ("the functions have other parameters or linkage now", RENAME),
+            Self::Unrelated => {
+                ("the binary seems unrelated", "check that the profile was recorded from this program")
+            }
+            Self::NoDebugInfo => (
+                "the binary has no debug information that names inlined functions, so these may only have been inlined",
+                "build it with -g, or with -gline-tables-only -fdebug-info-for-profiling",
+            ),
+            Self::SourceChanged => (
+                "the source has changed since the recording, or they are in another library",
+                "record again when the share gets low",
+            ),
+        };
+        write!(f, "{cause}; {remedy}")
+    }
+}

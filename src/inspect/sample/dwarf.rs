@@ -1,0 +1,202 @@
+//! The functions that debug information knows of, and which was inlined where.
+
+use std::borrow::Cow;
+
+use addr2line::gimli::{self, AttributeValue, DwarfSections, EndianSlice, RunTimeEndian, SectionId};
+use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationKind, RelocationTarget};
+
+use crate::{Code, Diagnostic, Result, elf, parallel};
+
+type Bytes<'a> = EndianSlice<'a, RunTimeEndian>;
+
+/// How many times an entry may refer to another for its name: from a copy to a definition to a declaration.
+const MOST_LINKS: usize = 4;
+
+/// A `DW_TAG_subprogram`. Entries refer to each other by their offsets in `.debug_info`.
+#[derive(Clone, Copy, Default)]
+struct Subprogram<'a> {
+    offset: usize,
+    linkage_name: Option<&'a [u8]>,
+    name: Option<&'a [u8]>,
+    line: Option<u32>,
+    origin: Option<usize>,
+    is_declaration: bool,
+}
+
+/// `callee` is inlined at `line` of `caller`, which is `host` or is itself inlined there.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Inlining<Function> {
+    pub host: Function,
+    pub caller: Function,
+    pub callee: Function,
+    pub line: u32,
+}
+
+pub(super) struct DebugInfo<'a> {
+    /// By offset.
+    subprograms: Vec<Subprogram<'a>>,
+    inlinings: Vec<Inlining<usize>>,
+}
+
+/// The sections that names can be in.
+pub(super) fn sections<'a>(elf: &object::File<'a>) -> Result<DwarfSections<Cow<'a, [u8]>>> {
+    use SectionId::{DebugAbbrev, DebugAddr, DebugInfo, DebugLine, DebugLineStr, DebugStr, DebugStrOffsets};
+    DwarfSections::load(|id| {
+        let is_needed = matches!(
+            id,
+            DebugAbbrev | DebugAddr | DebugInfo | DebugLine | DebugLineStr | DebugStr | DebugStrOffsets
+        );
+        let Some(section) = elf.section_by_name(id.name()).filter(|_| is_needed) else {
+            return Ok(Cow::default());
+        };
+        let mut bytes = elf::contents(&section)?;
+        if elf.kind() == ObjectKind::Relocatable {
+            relocate(elf, &section, bytes.to_mut());
+        }
+        Ok(bytes)
+    })
+}
+
+/// In an object file, the offsets into other sections are still to be filled in.
+fn relocate(elf: &object::File, section: &object::Section, bytes: &mut [u8]) {
+    for (offset, relocation) in section.relocations() {
+        if let (RelocationKind::Absolute, 32, RelocationTarget::Symbol(symbol)) =
+            (relocation.kind(), relocation.size(), relocation.target())
+            && !relocation.has_implicit_addend()
+            && let Ok(symbol) = elf.symbol_by_index(symbol)
+            && let Some(field) = bytes.get_mut(offset as usize..).and_then(|rest| rest.first_chunk_mut())
+        {
+            let value = symbol.address().wrapping_add_signed(relocation.addend()) as u32;
+            *field = if elf.is_little_endian() { value.to_le_bytes() } else { value.to_be_bytes() };
+        }
+    }
+}
+
+impl<'a> DebugInfo<'a> {
+    pub fn read(sections: &'a DwarfSections<Cow<[u8]>>, is_little_endian: bool) -> Result<Self> {
+        let endian = if is_little_endian { RunTimeEndian::Little } else { RunTimeEndian::Big };
+        let dwarf = sections.borrow(|section| EndianSlice::new(section, endian));
+        let (mut headers, mut units) = (Vec::new(), dwarf.units());
+        while let Some(header) = units.next().map_err(malformed)? {
+            headers.push(header);
+        }
+        let units =
+            parallel::try_map(&headers, |&header| Self::read_unit(&dwarf, header).map_err(malformed))?;
+        let (subprograms, inlinings): (Vec<_>, Vec<_>) =
+            units.into_iter().map(|unit| (unit.subprograms, unit.inlinings)).unzip();
+        Ok(Self { subprograms: subprograms.concat(), inlinings: inlinings.concat() })
+    }
+
+    fn read_unit(
+        dwarf: &gimli::Dwarf<Bytes<'a>>,
+        header: gimli::UnitHeader<Bytes<'a>>,
+    ) -> gimli::Result<Self> {
+        let unit = dwarf.unit(header)?;
+        let (mut entries, mut subprograms, mut inlinings) = (unit.entries_raw(None)?, Vec::new(), Vec::new());
+        // The depth, the host and the offset of each function that the next entry may be inside.
+        let mut open: Vec<(isize, usize, usize)> = Vec::new();
+        while !entries.is_empty() {
+            let (depth, offset) =
+                (entries.next_depth(), entries.next_offset().to_unit_section_offset(&unit).0);
+            let Some(abbreviation) = entries.read_abbreviation()? else { continue };
+            while open.pop_if(|(outer, ..)| *outer >= depth).is_some() {}
+            if !matches!(abbreviation.tag(), gimli::DW_TAG_subprogram | gimli::DW_TAG_inlined_subroutine) {
+                entries.skip_attributes(abbreviation.attributes())?;
+                continue;
+            }
+            let mut entry = Subprogram { offset, ..Subprogram::default() };
+            for &specification in abbreviation.attributes() {
+                entry.note(&entries.read_attribute(specification)?, unit.unit_ref(dwarf));
+            }
+            if abbreviation.tag() == gimli::DW_TAG_subprogram {
+                subprograms.push(entry);
+                let host = entry.origin.unwrap_or(offset);
+                open.push((depth, host, host));
+            } else if let Some((callee, &(_, host, caller))) = entry.origin.zip(open.last()) {
+                inlinings.extend(entry.line.map(|line| Inlining { host, caller, callee, line }));
+                open.push((depth, host, callee));
+            }
+        }
+        // Bare line tables name functions as the source does, which outside C is not what a profile has.
+        if !is_c(&unit)? && subprograms.iter().all(|entry| entry.linkage_name.is_none()) {
+            subprograms.iter_mut().for_each(|entry| entry.name = None);
+        }
+        inlinings.sort_unstable();
+        inlinings.dedup();
+        Ok(Self { subprograms, inlinings })
+    }
+
+    /// The name and the first line of the function at `offset`.
+    fn resolve(&self, offset: usize) -> Option<(&'a [u8], u32)> {
+        let at = |offset| {
+            Some(
+                &self.subprograms
+                    [self.subprograms.binary_search_by_key(&offset, |entry| entry.offset).ok()?],
+            )
+        };
+        let chain = || std::iter::successors(at(offset), |entry| at(entry.origin?)).take(MOST_LINKS);
+        let name =
+            chain().find_map(|entry| entry.linkage_name).or_else(|| chain().find_map(|entry| entry.name))?;
+        Some((name, chain().find_map(|entry| entry.line).unwrap_or(0)))
+    }
+
+    /// The functions that were compiled, whether or not they have code of their own.
+    pub fn definitions(&self) -> impl Iterator<Item = &'a [u8]> {
+        let defined = self.subprograms.iter().filter(|entry| !entry.is_declaration);
+        defined.filter_map(|entry| entry.linkage_name.or_else(|| Some(self.resolve(entry.offset)?.0)))
+    }
+
+    /// With each line as a profile counts it.
+    pub fn inlinings(&self) -> impl Iterator<Item = Inlining<&'a [u8]>> {
+        self.inlinings.iter().filter_map(|inlining| {
+            let (caller, first_line) = self.resolve(inlining.caller)?;
+            let (host, callee) = (self.resolve(inlining.host)?.0, self.resolve(inlining.callee)?.0);
+            Some(Inlining { host, caller, callee, line: inlining.line.wrapping_sub(first_line) & 0xffff })
+        })
+    }
+}
+
+impl<'a> Subprogram<'a> {
+    fn note(&mut self, attribute: &gimli::Attribute<Bytes<'a>>, unit: gimli::UnitRef<Bytes<'a>>) {
+        // A name may be in a supplementary file, which we do not have.
+        let text = || unit.attr_string(attribute.value()).ok().map(|text| text.slice());
+        match attribute.name() {
+            gimli::DW_AT_linkage_name | gimli::DW_AT_MIPS_linkage_name => self.linkage_name = text(),
+            gimli::DW_AT_name => self.name = text(),
+            gimli::DW_AT_decl_line | gimli::DW_AT_call_line => {
+                self.line = attribute.udata_value().map(|line| line as u32)
+            }
+            gimli::DW_AT_declaration => {
+                self.is_declaration = attribute.value() != AttributeValue::Flag(false)
+            }
+            gimli::DW_AT_abstract_origin | gimli::DW_AT_specification => {
+                self.origin = match attribute.value() {
+                    AttributeValue::UnitRef(offset) if offset.is_in_bounds(&unit.header) => {
+                        Some(offset.to_unit_section_offset(&unit.header).0)
+                    }
+                    AttributeValue::DebugInfoRef(offset) => Some(offset.0),
+                    _ => None,
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn is_c(unit: &gimli::Unit<Bytes>) -> gimli::Result<bool> {
+    let language = unit.entries().next_dfs()?.and_then(|root| root.attr_value(gimli::DW_AT_language));
+    Ok(matches!(
+        language,
+        Some(AttributeValue::Language(
+            gimli::DW_LANG_C
+                | gimli::DW_LANG_C89
+                | gimli::DW_LANG_C99
+                | gimli::DW_LANG_C11
+                | gimli::DW_LANG_C17
+        ))
+    ))
+}
+
+fn malformed(error: gimli::Error) -> Diagnostic {
+    Diagnostic::new(Code::BadElf, format!("the binary's debug information is malformed: {error}"))
+}

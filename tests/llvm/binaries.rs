@@ -1,0 +1,187 @@
+//! `check --binary` and `merge --rename-for`, on real programs whose profiles llvm-profgen makes.
+#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+
+use std::collections::BTreeMap;
+
+use profseal::sample::Profile;
+use serde_json::Value;
+
+use crate::CLANG;
+use crate::support::{Scratch, has_tool, stdout_of};
+
+const TOOLS: [&str; 5] = [CLANG, "llvm-profgen-22", "llvm-nm-22", "llvm-dwarfdump-22", "llvm-strip-22"];
+
+fn scratch() -> Option<Scratch> {
+    let scratch = TOOLS.into_iter().all(has_tool).then(Scratch::new)?;
+    scratch
+        .write("shapes.cpp", include_str!("programs/shapes.cpp"))
+        .write("words.rs", include_str!("programs/words.rs"));
+    Some(scratch)
+}
+
+fn run(scratch: &Scratch, command: &str) -> String {
+    let (program, arguments) = command.split_once(' ').unwrap();
+    String::from_utf8(stdout_of(scratch.command(program, arguments.split(' ')).env("RUSTC_BOOTSTRAP", "1")))
+        .unwrap()
+}
+
+fn compile_shapes(scratch: &Scratch, output: &str, flags: &str) {
+    run(scratch, &format!("{CLANG} -O2 -fno-rtti shapes.cpp -o {output} {flags}"));
+}
+
+/// Writes `BINARY.prof`, as if each instruction of the functions whose symbol has `wanted` had run.
+fn record(scratch: &Scratch, binary: &str, wanted: impl Fn(&str) -> bool) {
+    let symbols = run(scratch, &format!("llvm-nm-22 -S --defined-only {binary}"));
+    let range = |line: &str| match line.split(' ').collect::<Vec<_>>()[..] {
+        [start, size, "t" | "T" | "W", name] if wanted(name) => {
+            let [start, size] = [start, size].map(|hex| u64::from_str_radix(hex, 16).unwrap());
+            (size != 0).then(|| format!("{start:x}-{:x}:10\n", start + size - 1))
+        }
+        _ => None,
+    };
+    let ranges: Vec<String> = symbols.lines().filter_map(range).collect();
+    scratch.write("ranges", format!("{}\n{}0\n", ranges.len(), ranges.concat()));
+    let options = "--unsymbolized-profile=ranges --use-offset=0 --format=text";
+    run(scratch, &format!("llvm-profgen-22 --binary={binary} {options} --output={binary}.prof"));
+}
+
+/// The exit status, the percentage and the cause.
+fn matched(scratch: &Scratch, arguments: &str) -> (i32, f64, String) {
+    let output = scratch.profseal(&format!("check --json {arguments}")).output().unwrap();
+    let found = &serde_json::from_slice::<Value>(&output.stdout).unwrap()[0]["profile"]["match"];
+    (
+        output.status.code().unwrap(),
+        found["percent"].as_f64().unwrap(),
+        found["cause"].as_str().unwrap_or("").into(),
+    )
+}
+
+#[test]
+fn a_profile_matches_each_kind_of_build_of_its_program() {
+    let Some(scratch) = scratch() else { return };
+    compile_shapes(&scratch, "app", "-g");
+    record(&scratch, "app", |_| true);
+    assert!(scratch.text("app.prof").contains(": _ZN6shapes5twiceIlEET_S1_:"), "nothing is inlined");
+    scratch.expect(0, "merge --use-md5 app.prof -o hashed.prof");
+    for flags in [
+        "-g",
+        "-gdwarf-4 -gz",
+        "-g -c",
+        "-g -O0",
+        "-gline-tables-only",
+        "-gline-tables-only -fdebug-info-for-profiling",
+        "-gsplit-dwarf",
+        "-g0",
+    ] {
+        compile_shapes(&scratch, "other", flags);
+        for profile in ["app.prof", "hashed.prof"] {
+            let expected = (0, 100.0, String::new());
+            assert_eq!(
+                matched(&scratch, &format!("{profile} --binary other --min-match 100")),
+                expected,
+                "{flags}"
+            );
+        }
+    }
+}
+
+#[test]
+fn orphans_are_weighed_named_and_explained() {
+    let Some(scratch) = scratch() else { return };
+    compile_shapes(&scratch, "app", "-g");
+    compile_shapes(&scratch, "bare", "-g0");
+    compile_shapes(&scratch, "object", "-g -c");
+    run(&scratch, "llvm-strip-22 app -o stripped");
+    let inlined_everywhere = "main:60:1\n 1: 60\n_ZN6shapes5twiceIlEET_S1_:40:1\n 0: 40\n";
+    for (profile, binary, expected) in [
+        (inlined_everywhere, "app", (0, 100.0, "")),
+        (inlined_everywhere, "object", (0, 100.0, "")),
+        (inlined_everywhere, "bare", (0, 60.0, "no-debug-info")),
+        (inlined_everywhere, "bare --min-match 61", (1, 60.0, "no-debug-info")),
+        (inlined_everywhere, "stripped", (1, 0.0, "stripped")),
+        ("main:100:1\n 1: 70\n 2: gone:30\n  1: main:20\n   0: 20\n", "app", (0, 70.0, "source-changed")),
+        ("[gone:1 @ main]:70:1\n 1: 70\n[main:1 @ gone]:30:1\n 1: 30\n", "app", (0, 70.0, "source-changed")),
+        ("main:1:1\n 1: 1\ninflate:99:1\n 1: 99\n", "app", (1, 1.0, "unrelated")),
+        ("main.llvm.123:5:1\n 1: 5\n", "app", (1, 0.0, "suffixes")),
+        ("_ZL3sumRKN6shapes5ShapeEl:5:1\n 1: 5\n", "app", (1, 0.0, "signatures")),
+    ] {
+        scratch.write("profile", profile);
+        let (status, percent, cause) = matched(&scratch, &format!("profile --binary {binary}"));
+        assert_eq!((status, percent, cause.as_str()), expected, "{binary}: {profile}");
+    }
+    assert!(
+        scratch
+            .expect(1, "check profile --binary app")
+            .contains("100.00%  `sum(shapes::Shape const&, long)`")
+    );
+    assert!(scratch.expect(2, "check profile --binary profile").contains("not an ELF file"));
+}
+
+#[test]
+fn only_unambiguous_names_change() {
+    let Some(scratch) = scratch() else { return };
+    compile_shapes(&scratch, "app", "-g -funique-internal-linkage-names");
+    let sum =
+        run(&scratch, "llvm-nm-22 -j app").lines().find(|name| name.contains("3sum")).unwrap().to_owned();
+    scratch.write(
+        "old",
+        "main.llvm.1:40:1\n 1: 40 _ZL3sumRKN6shapes5ShapeEi.__uniq.7:40\nmain.llvm.2:1:0\n\
+         _ZL3sumRKN6shapes5ShapeEi.__uniq.7:20:1\n_ZN6shapes5scaleEi:10:1\ngone:5:1\n",
+    );
+    scratch.expect(0, "merge --text --rename-for app old -o new");
+    assert_eq!(
+        scratch.text("new"),
+        format!("main:41:1\n 1: 40 {sum}:40\n{sum}:20:1\n_ZN6shapes5scaleEi:10:1\ngone:5:1\n")
+    );
+}
+
+/// Each function's name in the source, with its generic arguments, by its symbol.
+fn source_names(scratch: &Scratch, binary: &str) -> BTreeMap<String, String> {
+    let dump = run(scratch, &format!("llvm-dwarfdump-22 --debug-info {binary}"));
+    let value = |line: &str, key: &str| {
+        Some(line.trim().strip_prefix(key)?.trim().trim_matches(['(', ')', '"']).to_owned())
+    };
+    let lines: Vec<&str> = dump.lines().collect();
+    lines
+        .array_windows()
+        .filter_map(|[a, b]| value(a, "DW_AT_linkage_name").zip(value(b, "DW_AT_name")))
+        .collect()
+}
+
+#[test]
+fn a_rust_profile_survives_new_metadata() {
+    let Some(scratch) = scratch().filter(|_| has_tool("rustc")) else { return };
+    for scheme in ["legacy", "v0"] {
+        for build in ["old", "new"] {
+            let flags = format!("-Zunstable-options -Csymbol-mangling-version={scheme} -Cmetadata={build}");
+            run(
+                &scratch,
+                &format!("rustc -O -g -Cprefer-dynamic --edition 2021 {flags} words.rs -o {build}"),
+            );
+        }
+        record(&scratch, "old", |name| name.starts_with("_R") || name.starts_with("_ZN"));
+        assert_eq!(matched(&scratch, "old.prof --binary old").1, 100.0);
+        let (status, before, cause) = matched(&scratch, "old.prof --binary new");
+        assert_eq!((status, cause.as_str()), (1, "rust-hashes"));
+
+        // Every name gets a function of its own, whose head says which name it was.
+        let (old_names, new_names) = (source_names(&scratch, "old"), source_names(&scratch, "new"));
+        let text = scratch.text("old.prof");
+        let used: Vec<&String> = old_names.keys().filter(|name| text.contains(&format!("{name}:"))).collect();
+        let tags: String =
+            used.iter().zip(1u64..).map(|(name, tag)| format!("{name}:0:{}\n", tag << 32)).collect();
+        scratch.write("tags", tags).expect(0, "merge --rename-for new old.prof tags -o new.prof");
+
+        let after = matched(&scratch, "new.prof --binary new").1;
+        let (renamed, mut moved) = (Profile::read(&scratch.read("new.prof")).unwrap(), 0);
+        for function in renamed.functions().filter(|function| function.head() >> 32 != 0) {
+            let (old, new) = (used[(function.head() >> 32) as usize - 1], function.name().to_string());
+            if *old != new {
+                assert_eq!(Some(&old_names[old]), new_names.get(&new), "{old} became {new}");
+                moved += 1;
+            }
+        }
+        println!("{scheme}: from {before}% to {after}%, with {moved} of {} names moved", used.len());
+        assert!(after >= 95.0 && moved > 100);
+    }
+}
