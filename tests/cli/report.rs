@@ -56,3 +56,21 @@ fn a_page_does_not_grow_with_its_profile() {
     });
     assert!(sizes[1] < sizes[0] + 100 && sizes[1] < 2 << 20, "{sizes:?}");
 }
+
+#[test]
+fn a_weighted_profile_has_its_classes_atoms_and_joins() {
+    if !has_tool(BROWSER) {
+        return;
+    }
+    let scratch = Scratch::new();
+    let plan = "fn f(c: bool, x: i64) -> i64 {\nstart: br c, left, right\nleft: tail meet(x)\nright: tail meet(x)\n\
+                meet(y: i64): z = add y, x\n  tail done(z)\ndone(w: i64): ret w\n}\n";
+    scratch.write("f.plan", plan).expect(0, "plan profile f.plan -o sealed -- true 3");
+    let (document, sealed) = (document(&scratch, "sealed"), scratch.text("sealed"));
+    let classes = sealed.lines().filter_map(|line| line.strip_prefix("class ")?.split(' ').next());
+    let places: Vec<usize> =
+        classes.map(|class| document.find(&format!("<code>{class}</code>")).unwrap()).collect();
+    assert!(places.len() > 3 && places.is_sorted());
+    assert!(document.contains(">meet, instruction 0<") && document.contains(">selected<"), "{document}");
+    assert!(scratch.expect(2, "report f.plan -o page.html").contains("profseal plan profile"));
+}

@@ -1,6 +1,7 @@
 //! One self-contained HTML page about a file. It has no scripts, and shows only so much of a large one.
 
 mod cells;
+mod plan;
 mod sample;
 
 use askama::Template;
@@ -20,9 +21,8 @@ pub fn page<'a>(title: &str, source: impl Into<Source<'a>>, options: &Options) -
     let source = source.into();
     match Kind::of(source.bytes) {
         Kind::Sample => sample::page(title, source, options),
-        Kind::Propeller | Kind::Plan => {
-            Err(Diagnostic::new(Code::WrongKind, "only sample profiles have a page"))
-        }
+        Kind::Plan => plan::page(title, source.bytes, options),
+        Kind::Propeller => Err(Diagnostic::new(Code::WrongKind, "a cluster profile has no page")),
     }
 }
 
