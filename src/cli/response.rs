@@ -8,10 +8,13 @@ use profseal::{Code, Diagnostic, Result};
 
 use super::inputs::read_text;
 
-/// As in LLVM, a word that names no file stays as it is.
+/// As in LLVM, a word that names no file stays as it is. So does any after `--`, which may be for another program.
 pub fn expand(words: impl IntoIterator<Item = OsString>) -> Result<Vec<OsString>> {
-    let mut expanded = Vec::new();
-    words.into_iter().try_for_each(|word| push(word, &mut Vec::new(), &mut expanded)).map(|()| expanded)
+    let (mut words, mut expanded) = (words.into_iter().peekable(), Vec::new());
+    while let Some(word) = words.next_if(|word| word != "--") {
+        push(word, &mut Vec::new(), &mut expanded)?;
+    }
+    Ok(expanded.into_iter().chain(words).collect())
 }
 
 /// `open` has the files that `word` is in.

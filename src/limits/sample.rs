@@ -11,6 +11,9 @@ pub const SECTIONS: usize = 256;
 /// How many cutoffs a summary may have. LLVM writes 16.
 pub const CUTOFFS: usize = 1024;
 
+/// How many bytes a context may spell out to, when it is matched against a pattern.
+pub const CONTEXT_TEXT: usize = 16 << 20;
+
 /// How many times larger than its stored size a compressed section may be. Real sections stay
 /// below 20; a zlib bomb reaches 1,000.
 pub const INFLATION_RATIO: u64 = 256;

@@ -13,7 +13,7 @@ use super::text::print::{print_key, print_location};
 use super::tidy::Rule;
 use super::tree::Tree;
 use crate::stream::{Sink, stream};
-use crate::{Result, cache, parallel};
+use crate::{Code, Diagnostic, Result, cache, limits, parallel};
 
 /// A whole profile, held in about the memory of its binary file.
 ///
@@ -112,10 +112,19 @@ impl Profile {
     }
 
     /// What [`print_key`](Self::print_key) prints.
-    pub(crate) fn spell(&self, key: Key) -> Vec<u8> {
-        let mut text = Vec::new();
+    pub(crate) fn spell(&self, key: Key) -> Result<Vec<u8>> {
+        let frames = self.contents.frames(key).iter();
+        let length: usize = frames.map(|frame| self.contents.names.get(frame.name.0).len()).sum();
+        if length > limits::CONTEXT_TEXT {
+            let (context, limit) = (self.contents.describe(key), limits::CONTEXT_TEXT);
+            return Err(Diagnostic::new(
+                Code::Limit,
+                format!("{context} is longer than the limit of {limit} bytes"),
+            ));
+        }
+        let mut text = Vec::with_capacity(length);
         Sink::collect(&mut text, |out| self.print_key(out, key));
-        text
+        Ok(text)
     }
 
     /// Calls `visit` on each of `records`, decoding them all into the same memory.

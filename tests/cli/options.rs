@@ -1,6 +1,7 @@
 //! Where llvm-profdata is no oracle for an option: it loses data, crashes, or lacks the option.
 
 use insta::assert_snapshot;
+use profseal::sample::{Builder, Traits};
 
 use crate::messages::{PROFILE, session};
 use crate::support::{Scratch, stdout_of};
@@ -42,6 +43,17 @@ fn nesting_stops_at_the_limit_of_inline_depth() {
         scratch.expect(status, "merge in --convert-sample-profile-layout=nest -o out");
     }
     scratch.expect(0, "check out");
+}
+
+#[test]
+fn a_filter_refuses_a_context_past_the_limit() {
+    let (scratch, name) = (Scratch::new(), "n".repeat(100_000));
+    let mut builder = Builder::new(Traits { context_sensitive: true, ..Traits::default() });
+    builder
+        .context((0..200).map(|line| (name.as_str().into(), line.into())), 1, 1, |body| _ = body.line(1, 1));
+    scratch.write("in", builder.finish().unwrap().to_bytes(&Default::default()).unwrap());
+    scratch.expect(3, "merge in --function=x -o out");
+    scratch.expect(3, "overlap in in --function=x");
 }
 
 #[test]

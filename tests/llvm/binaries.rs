@@ -135,6 +135,20 @@ fn only_unambiguous_names_change() {
     );
 }
 
+#[test]
+fn renaming_says_when_it_cannot_see_inlinees() {
+    let Some(scratch) = scratch() else { return };
+    scratch.write("old", "main.llvm.1:9:1\n 1: _ZN6shapes5twiceIlEET_S1_:9\n  0: 9\n");
+    for (flags, warns) in [("-g", false), ("-gline-tables-only", true)] {
+        compile_shapes(&scratch, "app", flags);
+        assert_eq!(
+            scratch.expect(0, "merge --rename-for app old -o new").contains("warning"),
+            warns,
+            "{flags}"
+        );
+    }
+}
+
 /// Each function's name in the source, with its generic arguments, by its symbol.
 fn source_names(scratch: &Scratch, binary: &str) -> BTreeMap<String, String> {
     let dump = run(scratch, &format!("llvm-dwarfdump-22 --debug-info {binary}"));

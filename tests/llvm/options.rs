@@ -1,7 +1,7 @@
 //! Each option of `merge`, `show` and `overlap`, and each pair of them, beside llvm-profdata.
 //!
-//! Each option meets every small profile, and each pair a few of them. With `PROFSEAL_EXHAUSTIVE` set,
-//! each pair meets every profile, and each option the large ones too.
+//! Each option meets every small profile, and each pair a few of them. With `PROFSEAL_EXHAUSTIVE=TEXT`,
+//! the profiles that have TEXT in their path or flavour meet every option and, below 300 kB, every pair.
 
 use std::process::Output;
 
@@ -76,8 +76,8 @@ const OVERLAP: &[&str] = &[
     "--profile-summary-contextless=false",
 ];
 
-fn is_exhaustive() -> bool {
-    std::env::var_os("PROFSEAL_EXHAUSTIVE").is_some()
+fn exhausted() -> Option<String> {
+    std::env::var("PROFSEAL_EXHAUSTIVE").ok()
 }
 
 /// A profile, and a folder with it as `input`, a like one as `other`, and the files that options name.
@@ -281,8 +281,10 @@ fn subjects() -> Vec<Subject> {
         .into_iter()
         .flatten()
         .map(|path| (path.display().to_string(), std::fs::read(path).unwrap()));
-    let files: Vec<_> =
-        generated.chain(real.filter(|(_, file)| is_exhaustive() || file.len() < 80_000)).collect();
+    let is_wanted = |(label, file): &(String, Vec<u8>)| {
+        exhausted().map_or(file.len() < 80_000 || label.starts_with("Flavour"), |text| label.contains(&text))
+    };
+    let files: Vec<_> = generated.chain(real).filter(is_wanted).collect();
     let subject = |(label, input): (String, Vec<u8>)| {
         let other = write(&drifted(Model::from(&Profile::read(&input).unwrap())), Format::ExtBinary);
         Subject::new(label, &input, &other)
@@ -316,7 +318,7 @@ fn compare(
         } else {
             (subjects.len() - GENERATED, number - GENERATED)
         };
-        let turn = |case: usize, stride: usize| is_exhaustive() || case % stride == place % stride;
+        let turn = |case: usize, stride: usize| exhausted().is_some() || case % stride == place % stride;
         let singles = options.iter().enumerate().filter(|&(case, _)| number < GENERATED || turn(case, 4));
         let pairs = pairs.iter().enumerate().filter(|&(case, _)| is_small && turn(case, stride));
         let cases = singles.map(|(_, option)| vec![*option]).chain(pairs.map(|(_, pair)| pair.clone()));
@@ -347,17 +349,22 @@ fn compare(
     outcomes.len()
 }
 
+/// How many cases must agree, so that skipping cannot pass for agreement.
+fn floor(usual: usize) -> usize {
+    exhausted().map_or(usual, |_| 0)
+}
+
 #[test]
 fn merge_options_act_as_in_llvm() {
-    assert!(!has_tool(PROFDATA) || compare(&subjects(), MERGE, Subject::merge) > 300);
+    assert!(!has_tool(PROFDATA) || compare(&subjects(), MERGE, Subject::merge) > floor(300));
 }
 
 #[test]
 fn show_options_act_as_in_llvm() {
-    assert!(!has_tool(PROFDATA) || compare(&subjects(), SHOW, Subject::show) > 80);
+    assert!(!has_tool(PROFDATA) || compare(&subjects(), SHOW, Subject::show) > floor(80));
 }
 
 #[test]
 fn overlap_options_act_as_in_llvm() {
-    assert!(!has_tool(PROFDATA) || compare(&subjects(), OVERLAP, Subject::overlap) > 50);
+    assert!(!has_tool(PROFDATA) || compare(&subjects(), OVERLAP, Subject::overlap) > floor(50));
 }

@@ -78,7 +78,7 @@ impl Changing {
             profile.retain(|name| {
                 matches(&self.function, name).unwrap_or(true)
                     && !matches(&self.no_function, name).unwrap_or(false)
-            });
+            })?;
             streams::note(format_args!("the filters keep {} of {before} functions", profile.len()));
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! What the harness knows about sample profiles: a naive model of them, and ways to make, damage,
 //! compare and seal them.
 
+mod binaries;
 mod damage;
 mod generate;
 mod layout;

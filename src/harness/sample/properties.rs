@@ -6,6 +6,7 @@ use std::num::NonZeroU64;
 use arbitrary::{Arbitrary, Unstructured};
 use bstr::ByteSlice;
 
+use super::binaries::{any_binary, scratched_object};
 use super::damage::{TableDamage, ZlibDamage, damage};
 use super::generate::{Flavour, one_in};
 use super::layout::Layout;
@@ -33,6 +34,7 @@ pub(in crate::harness) const PROPERTIES: &[Property] = &[
         check: any_file,
         example: |bytes| scratched_file(bytes, false),
     },
+    Property { name: "sample_elf", floor: 50, check: any_binary, example: scratched_object },
     structured("sample_malformed_tables", 60, |bytes| over(bytes, malformed_tables)),
     structured("sample_compressed_tables", 60, |bytes| over(bytes, compressed_tables)),
     structured("sample_round_trip", 95, |bytes| over(bytes, round_trip)),

@@ -8,6 +8,9 @@ use super::rename::{Fate, fates};
 use crate::pairing::Change;
 use crate::sample::Profile;
 
+pub(super) const BUILD_WITH_NAMES: &str =
+    "build it with -g, or with -gline-tables-only -fdebug-info-for-profiling";
+
 /// The likely reason why a binary lacks functions of a profile. It displays with what to do about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -91,7 +94,7 @@ impl fmt::Display for Cause {
             }
             Self::NoDebugInfo => (
                 "the binary has no debug information that names inlined functions, so these may only have been inlined",
-                "build it with -g, or with -gline-tables-only -fdebug-info-for-profiling",
+                BUILD_WITH_NAMES,
             ),
             Self::SourceChanged => (
                 "the source has changed since the recording, or they are in another library",

@@ -8,7 +8,7 @@ use super::cause::Cause;
 use super::program::{Function, Program};
 use crate::diagnostic::{counted, quoted};
 use crate::pairing::{demangled, is_legacy_rust};
-use crate::sample::{Body, Guid, Name, Profile};
+use crate::sample::{self, Body, Guid, Name, Profile};
 use crate::{Code, Diagnostic, Finding, Result};
 
 /// Below this percentage a profile fails, unless another is asked for.
@@ -120,6 +120,18 @@ impl Match {
 pub(super) fn percent_matched(profile: &Profile, program: &Program) -> f64 {
     let samples = total(profile, |_| true);
     percent(samples - lost_by_name(profile, &find_functions(profile, program)).iter().sum::<u128>(), samples)
+}
+
+/// Whether an inlinee that `program` does not seem to have gets the benefit of the doubt.
+pub(super) fn hides_inlinees(profile: &Profile, program: &Program) -> bool {
+    let functions = find_functions(profile, program);
+    let hides = |function: &sample::Function| {
+        let (own, mut inlinees) = (functions[function.tree.root.name.index()], function.tree.inlinees.iter());
+        own.is_defined
+            && !own.is_described
+            && inlinees.any(|inlinee| !functions[inlinee.name.index()].is_defined)
+    };
+    profile.find_function(hides).is_some()
 }
 
 fn percent(part: u128, whole: u128) -> f64 {

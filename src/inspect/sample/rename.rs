@@ -1,6 +1,7 @@
 //! Moves a profile's orphans to the names that a binary has for them now.
 
-use super::matching::percent_matched;
+use super::cause::BUILD_WITH_NAMES;
+use super::matching::{hides_inlinees, percent_matched};
 use super::program::{Function, Program};
 use crate::pairing::{self, Call, Change, is_rust};
 use crate::sample::{NameId, Profile, Renames, Suffixes};
@@ -18,7 +19,7 @@ pub struct Renamed {
     pub percent_before: f64,
     /// The percentage that does now.
     pub percent_after: f64,
-    /// About samples that were left out or saturated where functions came together.
+    /// What its user should know.
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -54,7 +55,12 @@ pub fn rename_for(profile: &mut Profile, binary: &[u8]) -> Result<Renamed> {
         _ => None,
     });
     let renames: Renames = renames.collect();
-    let warnings = profile.rename(&renames);
+    let mut warnings = profile.rename(&renames);
+    if !renames.is_empty() && hides_inlinees(profile, &program) {
+        let message = "the binary's debug information does not name all that is inlined, so inlinees may keep old names \
+                       that count as matching";
+        warnings.push(Diagnostic::new(Code::WrongBinary, message).with_help(BUILD_WITH_NAMES));
+    }
     profile.rename_symbols(&renames);
     Ok(Renamed {
         names: renames.len(),

@@ -48,8 +48,8 @@ impl Overlap {
             }
             return Ok(());
         }
+        let mut rows = self.select(details)?;
         out.write_all(self.totals(labels).as_bytes())?;
-        let mut rows = self.select(details);
         if rows.is_empty() {
             return Ok(());
         }
@@ -68,17 +68,25 @@ impl Overlap {
         })
     }
 
-    fn select(&self, details: &Details) -> Vec<&Pair> {
+    fn select(&self, details: &Details) -> Result<Vec<&Pair>> {
         let finder = memmem::Finder::new(details.name_contains);
-        let is_named =
-            |pair: &Pair| !finder.needle().is_empty() && finder.find(&self.joined.spell(pair.key)).is_some();
-        let is_wanted = |pair: &&Pair| match pair.weights {
-            [_, Some(test)] if test.max >= details.min_count => true,
-            [Some(_), Some(_)] => self.similarity_of(pair) < details.similarity_below || is_named(pair),
-            _ => false,
+        let is_wanted = |pair: &Pair| match pair.weights {
+            [_, Some(test)] if test.max >= details.min_count => Ok(true),
+            [Some(_), Some(_)] if self.similarity_of(pair) < details.similarity_below => Ok(true),
+            [Some(_), Some(_)] if !finder.needle().is_empty() => {
+                self.joined.spell(pair.key).map(|name| finder.find(&name).is_some())
+            }
+            _ => Ok(false),
         };
         let batches: Vec<&[Pair]> = self.pairs.chunks(4096).collect();
-        parallel::map(&batches, |&batch| batch.iter().filter(is_wanted).collect::<Vec<_>>()).concat()
+        let verdicts =
+            parallel::try_map(&batches, |batch| batch.iter().map(is_wanted).collect::<Result<Vec<_>>>())?;
+        Ok(self
+            .pairs
+            .iter()
+            .zip(verdicts.concat())
+            .filter_map(|(pair, wanted)| wanted.then_some(pair))
+            .collect())
     }
 
     fn totals(&self, [base, test]: Sides<&str>) -> String {

@@ -160,13 +160,16 @@ impl Nester<'_> {
             return 0;
         };
         let line = &mut lines[position];
-        let calls = &mut self.tree.calls[line.calls.range()];
-        let Some(call) = calls.iter().position(|call| call.name == inlinee.name) else { return 0 };
-        let samples = calls[call].count.min(line.count);
-        calls.swap(call, calls.len() - 1);
-        line.calls.end -= 1;
-        line.count -= samples;
-        samples
+        let before = line.count;
+        // After a renaming, a line may have one target twice.
+        for index in line.calls.range().rev() {
+            if self.tree.calls[index].name == inlinee.name {
+                line.count = line.count.saturating_sub(self.tree.calls[index].count);
+                line.calls.end -= 1;
+                self.tree.calls.swap(index, line.calls.end as usize);
+            }
+        }
+        before - line.count
     }
 
     /// Drops the lines of `node` that have no samples left where a context was inlined.

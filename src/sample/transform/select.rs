@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use crate::sample::function::Function;
 use crate::sample::profile::Profile;
 use crate::sample::read::Format;
-use crate::sample::store::Record;
 use crate::sample::tidy::Rule;
 use crate::sample::tree::Span;
 use crate::sample::write::WriteOptions;
@@ -14,12 +13,14 @@ use crate::{Code, Diagnostic, Result, parallel};
 impl Profile {
     /// Keeps the top-level functions whose names `keep` accepts. A context is spelled
     /// `main:3 @ parse`, and a GUID in decimal.
-    pub fn retain(&mut self, keep: impl Fn(&[u8]) -> bool + Sync) {
-        let kept = parallel::map(&self.batches(), |records| {
-            records.iter().copied().filter(|record| keep(&self.spell(record.key))).collect::<Vec<Record>>()
-        });
-        self.contents.store.records = kept.concat();
+    pub fn retain(&mut self, keep: impl Fn(&[u8]) -> bool + Sync) -> Result<()> {
+        let verdicts = parallel::try_map(&self.batches(), |records| {
+            records.iter().map(|record| Ok(keep(&self.spell(record.key)?))).collect::<Result<Vec<bool>>>()
+        })?;
+        let mut verdicts = verdicts.into_iter().flatten();
+        self.contents.store.records.retain(|_| verdicts.next() == Some(true));
         self.contents.stated_summary = None;
+        Ok(())
     }
 
     /// Keeps the first `functions` functions, which have the largest totals.
