@@ -30,6 +30,7 @@ impl Profile {
     }
 
     /// Drops the coldest functions, in LLVM's steps, until `options` write at most `limit` bytes.
+    /// Fails if none is left.
     pub fn shrink_to(&mut self, limit: u64, options: &WriteOptions) -> Result<()> {
         // The compiler should look names up as it would have in the whole profile.
         if options.format == Format::ExtBinary && !options.use_md5 {
@@ -38,7 +39,7 @@ impl Profile {
         loop {
             let mut size = Size(0);
             self.write(&mut size, options)?;
-            if size.0 <= limit {
+            if size.0 <= limit && !self.is_empty() {
                 return Ok(());
             }
             let ratio = limit as f64 / size.0 as f64;
