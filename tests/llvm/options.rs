@@ -153,7 +153,7 @@ impl Subject {
         let is_listed_difference = [
             has(REMAP) && self.has("context probe attributes vtables"),
             has(FLAT) && !self.has("context") && self.has("vtables"),
-            (has("--convert") || has("--sample-")) && self.has("conflicts"),
+            (has(FLAT) || has("--sample-")) && self.has("conflicts"),
             has(LIMIT)
                 && (has("--compress")
                     || has("--text")
