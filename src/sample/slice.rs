@@ -51,7 +51,14 @@ impl Slice {
             .collect();
         let exactly = ModuleOptions { suffixes: Suffixes::None, skip_flat: false };
         let traits = Traits { unique_suffixes: whole.keeps_unique_suffixes(), ..whole.traits() };
-        let mut builder = copy(&whole.load_module(stored.iter().copied(), &exactly)?, traits);
+        let mut functions = whole.load_module(stored.iter().copied(), &exactly)?;
+        // With probes, the compiler tries a callee's profile on a function that has none, in case it was renamed.
+        if traits.probe_based && !traits.context_sensitive {
+            let callees =
+                functions.iter().flat_map(|function| function.name_ids().map(|name| function.resolve(name)));
+            functions = whole.load_module(callees, &exactly)?;
+        }
+        let mut builder = copy(&functions, traits);
         for &name in &stored {
             if !whole.name_ids([name])?.is_empty() {
                 builder.mention(name);

@@ -39,6 +39,36 @@ const CONTEXTS: &str = "\
 ";
 const PROBES_ELSEWHERE: &str = "giant:900:1\n 1: 900\n !CFGChecksum: 7\n";
 
+/// `run` was called `old_run` then. The checksums are filled in from the module.
+const PROBES_RENAMED: &str = "\
+never_run:30:10\n 1: 10\n 2: 10 old_run:10\n 3: 10 old_run:10\n !CFGChecksum: CALLER
+old_run:90000:7000\n 1: 7000\n 2: 30000\n 3: 1\n 4: 29000\n 5: 29000\n 6: 9000 step:9000\n !CFGChecksum: RUN
+";
+
+#[test]
+fn clang_finds_a_renamed_function_in_a_slice_too() {
+    if !has_tool(CLANG) {
+        return;
+    }
+    let (scratch, flags) = (
+        Scratch::new(),
+        ["-fpseudo-probe-for-profiling", "-fno-unique-internal-linkage-names", "-S", "-emit-llvm"],
+    );
+    scratch.write("module.c", MODULE).write("profile", PROBES_ELSEWHERE);
+    let ir = |file| String::from_utf8(compile(&scratch, "module.c", &flags, file)).unwrap();
+    let unprofiled = ir("profile");
+    let checksum =
+        |name| unprofiled.split(&format!(", !\"{name}\"}}")).next().unwrap().rsplit(' ').next().unwrap();
+    scratch.write(
+        "profile",
+        PROBES_RENAMED.replace("RUN", checksum("run")).replace("CALLER", checksum("never_run")),
+    );
+    scratch.expect(0, "merge profile -o whole");
+    scratch.expect(0, "lookup whole run step elsewhere never_run only_inlined brand_new -o slice");
+    assert!(ir("whole") == ir("slice"));
+    assert_eq!(ir("slice").matches("function_entry_count").count(), 3, "the caller's, `run`'s, and unknown");
+}
+
 #[test]
 fn clang_builds_the_same_object_from_a_slice() {
     if !has_tool(CLANG) || !has_tool("llvm-nm-22") {
