@@ -4,77 +4,99 @@ use foldhash::HashMap;
 
 use super::observer::Event;
 use super::program::{
-    Access, Exit, Fork, MoveId, Operands, Passage, PassageId, Program, SCRATCH, Slot, Step, StepId, Transfer,
-    TransferId,
+    Access, EventId, Exit, Fork, MoveId, Operands, Passage, PassageId, Program, RING, SCRATCH, Slot, Step,
+    StepId,
 };
-use super::slots::{Entrances, Slots, renamed};
-use crate::plan::dense::{Dense, Id, Ids};
-use crate::plan::model::{Edge, EdgeId, FunctionId, Home, Label, Plan, Site, Terminator, Word, words};
+use super::slots::{Entrances, Slots};
+use super::stretch::{Progress, Stretch, Work};
+use crate::plan::dense::{Id, Ids};
+use crate::plan::model::{EdgeId, FunctionId, Home, Label, Plan, Site, Terminator, Word};
 use crate::plan::moves::{Move, schedule};
 use crate::plan::op::{Op, Type};
-
-/// How many empty blocks one exit may pass through. Some bound is needed, since they can form a ring.
-const MOST_HOPS: usize = 16;
 
 pub(super) fn lower(plan: &Plan) -> Program {
     let mut lowering = Lowering {
         plan,
-        program: Program { registers: vec![0; SCRATCH as usize + 1], ..Program::default() },
+        program: Program::default(),
         literals: HashMap::default(),
+        in_ring: 0,
         entrances: plan.blocks.with(None),
         pending: plan.functions.values().map(|function| function.entry()).collect(),
-        first_steps: plan.blocks.with(None),
+        untold: Default::default(),
     };
     lowering.list_events();
-    for function in plan.functions.ids() {
-        let start = lowering.enter(function, Ids::default(), Ids::default());
-        lowering.program.starts.push(start);
-    }
+    lowering.program.starts =
+        plan.functions.ids().map(|it| lowering.enter(it, Progress::default(), Ids::default())).collect();
+    let mut first_steps = plan.blocks.with(StepId::default());
     while let Some(label) = lowering.pending.pop() {
-        lowering.block(label);
+        first_steps[label] = lowering.program.steps.next_id();
+        lowering.stretch(label);
     }
-    lowering.link()
+    let mut program = lowering.program;
+    let exits = program.steps.values_mut().flat_map(exits_of).chain(program.starts.values_mut());
+    exits.for_each(|exit| exit.to = first_steps[Label(exit.to.0)]);
+    program
 }
 
-/// Until [`link`](Self::link), an exit's `to` is the number of a label.
+/// Until all steps are made, an exit's `to` is the number of a label.
 struct Lowering<'a> {
     plan: &'a Plan,
     program: Program,
     literals: HashMap<u64, Slot>,
+    in_ring: Slot,
     entrances: Entrances,
     pending: Vec<Label>,
-    first_steps: Dense<Label, Option<StepId>>,
+    /// The first event of the passage in progress, and how far its stretch had come by then.
+    untold: (EventId, Progress),
 }
 
 impl Lowering<'_> {
-    /// The events of edges come first among the transfers, so that they share their numbers.
+    /// In file order, a block's instructions and then its edges.
     fn list_events(&mut self) {
         let plan = self.plan;
-        let inst =
-            |site: Site| Event::Inst { label: plan[site].label, index: plan.index_of(site) as u32, site };
-        self.program.insts = plan.insts.ids().map(inst).collect();
-        for (edge, &Edge { label, target, .. }) in plan.edges.iter() {
-            let (values, words) = (plan[target].params.len() as u8, plan[target].homes.len() as u8);
-            self.transfer(
-                Event::Edge { label, arm: plan.arm_of(edge) as u8, edge, target, values, words },
-                target,
-            );
+        for (label, block) in plan.blocks.iter() {
+            for (site, index) in block.sites.iter().zip(0..) {
+                let after = EventId(self.program.events.next_id().0 + 1);
+                self.program.events.push((Event::Inst { label, index, site }, after));
+            }
+            for (edge, arm) in block.edges.iter().zip(0..=u8::MAX) {
+                let target = plan[edge].target;
+                let (values, words) = (plan[target].params.len() as u8, plan[target].homes.len() as u8);
+                self.program.events.push((
+                    Event::Edge { label, arm, edge, target, values, words },
+                    self.first_event(target),
+                ));
+            }
         }
     }
 
-    fn transfer(&mut self, event: Event, target: Label) -> TransferId {
-        self.program.transfers.push(Transfer { event, next: TransferId(self.plan[target].edges.start.0) })
+    fn first_event(&self, label: Label) -> EventId {
+        EventId(self.plan[label].sites.start.0 + self.plan[label].edges.start.0)
     }
 
+    fn event_after(&self, site: Site) -> EventId {
+        EventId(site.0 + 1 + self.plan[self.plan[site].label].edges.start.0)
+    }
+
+    fn event_of(&self, edge: EdgeId) -> EventId {
+        EventId(self.plan[self.plan[edge].label].sites.end.0 + edge.0)
+    }
+
+    /// It may add a step, so it comes before the step that reads the slot.
     fn slot(&mut self, located: Word) -> Slot {
-        let registers = &mut self.program.registers;
-        match located {
-            Word::Home(slot) => slot.into(),
-            Word::Literal(bits) => *self.literals.entry(bits).or_insert_with(|| {
-                registers.push(bits);
-                registers.len() as Slot - 1
-            }),
+        let bits = match located {
+            Word::Home(slot) => return slot.into(),
+            Word::Literal(bits) => bits,
+        };
+        let next = SCRATCH + 1 + self.program.literals.len() as Slot;
+        if next < RING && *self.literals.entry(bits).or_insert(next) == next {
+            self.program.literals.push(bits);
         }
+        self.literals.get(&bits).copied().unwrap_or_else(|| {
+            self.in_ring = self.in_ring.wrapping_add(1) | RING;
+            self.program.steps.push(Step::Literal(self.in_ring, bits));
+            self.in_ring
+        })
     }
 
     fn moves(&mut self, moves: impl IntoIterator<Item = (Home, Word)>) -> Ids<MoveId> {
@@ -90,66 +112,55 @@ impl Lowering<'_> {
         Ids { start, end: self.program.moves.next_id() }
     }
 
-    fn exit(&mut self, sites: Ids<Site>, first: TransferId, target: Label, moves: Ids<MoveId>) -> Exit {
-        let passage = self.program.passages.push(Passage { sites, first, transfers: 1 });
-        let cost = sites.len() as u32 + self.program.transfers[first].event.steps();
-        Exit { to: StepId(target.0), moves, passage, cost }
+    fn passage(&self, progress: Progress) -> Passage {
+        Passage { first: self.untold.0, length: progress.events - self.untold.1.events, ..Passage::default() }
     }
 
-    fn enter(&mut self, function: FunctionId, sites: Ids<Site>, moves: Ids<MoveId>) -> Exit {
+    fn exit(&mut self, progress: Progress, transfer: EventId, target: Label, moves: Ids<MoveId>) -> Exit {
+        let passage =
+            self.program.passages.push(Passage { transfer: Some(transfer), ..self.passage(progress) });
+        let cost = progress.steps - self.untold.1.steps + self.program.events[transfer].0.steps();
+        Exit { to: StepId::new(target.index()), moves, passage, cost }
+    }
+
+    fn enter(&mut self, function: FunctionId, progress: Progress, moves: Ids<MoveId>) -> Exit {
         let callee = &self.plan[function];
         let event =
             Event::Enter { function, values: callee.params.len() as u8, words: callee.param_words as u8 };
-        let transfer = self.transfer(event, callee.entry());
-        self.exit(sites, transfer, callee.entry(), moves)
+        let transfer = self.program.events.push((event, EventId::default()));
+        self.exit(progress, transfer, callee.entry(), moves)
     }
 
-    fn edge(&mut self, slots: &Slots, sites: Ids<Site>, edge: EdgeId) -> Exit {
-        let (plan, target) = (self.plan, self.plan[edge].target);
-        let entrance = self.entrances[target].get_or_insert_with(|| {
-            self.pending.push(target);
-            slots.entrance(plan, edge)
-        });
-        let moves = entrance.clone().into_iter().zip(words(&plan[edge].args).map(|word| slots.locate(word)));
-        let moves = self.moves(moves);
-        self.exit(sites, TransferId(edge.0), target, moves)
-    }
-
-    fn up_to_a_trap(&mut self, sites: Ids<Site>) -> PassageId {
-        self.program.passages.push(Passage { sites, ..Passage::default() })
-    }
-
-    fn block(&mut self, label: Label) {
-        let block = &self.plan[label];
-        let mut slots = Slots::new(self.plan, label, &self.entrances);
-        self.first_steps[label] = Some(self.program.steps.next_id());
-        let mut untold = block.sites;
-        for site in block.sites.iter() {
-            let end = Site::new(site.index() + 1);
-            if Some(site) != slots.fused && renamed(&self.plan[site]).is_none() {
-                self.inst(&mut slots, site, Ids { end, ..untold });
-            }
-            if self.plan[site].op == Op::Call {
-                untold.start = end;
-            }
+    fn stretch(&mut self, first: Label) {
+        let (plan, stretch) = (self.plan, Stretch::new(self.plan, first));
+        let mut slots = Slots::new(plan, first, &stretch, &self.entrances);
+        self.untold = (self.first_event(first), Progress::default());
+        stretch.work.iter().for_each(|work| self.work(&mut slots, work));
+        let mut exits = Vec::new();
+        for (edge, passed) in &stretch.edges {
+            let target = plan[*edge].target;
+            let entrance = self.entrances[target].get_or_insert_with(|| {
+                self.pending.push(target);
+                slots.entrance(passed)
+            });
+            let moves = entrance.clone().into_iter().zip(passed.iter().map(|&input| slots.locate(input)));
+            let moves = self.moves(moves);
+            exits.push(self.exit(stretch.progress, self.event_of(*edge), target, moves));
         }
-        let exits: Vec<Exit> = block.edges.iter().map(|edge| self.edge(&slots, untold, edge)).collect();
-        let step = match block.terminator {
-            Terminator::Tail => Step::Jump(exits[0]),
-            Terminator::Br(condition) => {
-                let (op, operands) =
-                    slots.fused.map_or((Op::Ne, [condition.word, Word::Literal(0)]), |site| {
-                        (self.plan[site].op, [0, 1].map(|position| self.plan[site].args[position].word))
-                    });
-                fork(op, operands.map(|word| self.slot(slots.locate(word))), [exits[0], exits[1]])
+        let deciding: Vec<Slot> =
+            stretch.deciding.iter().map(|&input| self.slot(slots.locate(input))).collect();
+        let step = match (plan[stretch.last].terminator, stretch.compare) {
+            (Terminator::Tail, _) => Step::Jump(exits[0]),
+            (Terminator::Br(_), Some(op)) => fork(op, [deciding[0], deciding[1]], [exits[0], exits[1]]),
+            (Terminator::Br(_), None) => {
+                fork(Op::Ne, [deciding[0], self.slot(Word::Literal(0))], [exits[0], exits[1]])
             }
-            Terminator::Switch(on) => {
-                Step::Switch { on: self.slot(slots.locate(on.word)), last: exits.len() as u32 - 1 }
-            }
-            Terminator::Ret(value) => {
-                let transfer = self.transfer(Event::Ret { label }, label);
-                let Exit { passage, cost, .. } = self.exit(untold, transfer, label, Ids::default());
-                Step::Ret { value: self.slot(slots.locate(value.word)), passage, cost }
+            (Terminator::Switch(_), _) => Step::Switch { on: deciding[0], last: exits.len() as u32 - 1 },
+            (Terminator::Ret(_), _) => {
+                let transfer =
+                    self.program.events.push((Event::Ret { label: stretch.last }, EventId::default()));
+                let Exit { passage, cost, .. } = self.exit(stretch.progress, transfer, first, Ids::default());
+                Step::Ret { value: deciding[0], passage, cost }
             }
         };
         self.program.steps.push(step);
@@ -158,30 +169,23 @@ impl Lowering<'_> {
         }
     }
 
-    /// `sites` are the instructions of the passage so far, this one included.
-    fn inst(&mut self, slots: &mut Slots, site: Site, sites: Ids<Site>) {
-        let inst = &self.plan[site];
-        let located: Vec<Word> = words(&inst.args).map(|word| slots.locate(word)).collect();
+    fn work(&mut self, slots: &mut Slots, work: &Work) {
+        let inst = &self.plan[work.site];
+        let located: Vec<Word> = work.inputs.iter().map(|&input| slots.locate(input)).collect();
         let from: Vec<Slot> = located.iter().map(|&word| self.slot(word)).collect();
-        if let Some(array) = inst.result.as_ref().filter(|result| result.ty.is_array()) {
-            // The first word must not land on an operand of the second.
-            for (word, home) in array.homes().enumerate() {
-                let operands =
-                    Operands { to: slots.define(home, None).into(), a: from[1 + word], b: from[3 + word] };
-                self.program.steps.push(Step::Select(from[0], operands));
-            }
-            slots.release(site, inst);
-            return;
-        }
-        let freed = slots.release(site, inst);
-        let saved = if inst.op == Op::Call { slots.extent() as u32 } else { 0 };
-        let to =
-            inst.result.as_ref().map_or_else(|| from[3], |result| slots.define(result.home, freed).into());
-        let passage = if inst.op.may_trap() { self.up_to_a_trap(sites) } else { PassageId::default() };
+        let freed = slots.release(work);
+        let saved = if inst.op == Op::Call { slots.extent() as u16 } else { 0 };
+        let to = work.result.map_or_else(|| from[3], |result| slots.define(result, freed).into());
+        let up_to_here =
+            inst.op.may_trap().then(|| Passage { site: work.site, ..self.passage(work.progress) });
+        let passage = up_to_here.map(|passage| self.program.passages.push(passage)).unwrap_or_default();
         let step = match (inst.callee, inst.op) {
             (Some(callee), _) => {
                 let moves = self.moves((0..).zip(located));
-                Step::Call { to, saved, exit: self.enter(callee, sites, moves), too_deep: passage }
+                let exit = self.enter(callee, work.progress, moves);
+                self.untold = (self.event_after(work.site), work.progress);
+                self.program.most_saved = self.program.most_saved.max(Some(saved));
+                Step::Call { to, saved, exit, too_deep: passage }
             }
             (_, Op::Get | Op::Set) => access(inst.op, inst.args[0].ty)(Access {
                 value: to,
@@ -193,32 +197,6 @@ impl Lowering<'_> {
             (_, op) => computation(op, Operands { to, a: from[0], b: from[from.len() - 1] }, passage),
         };
         self.program.steps.push(step);
-    }
-
-    /// Points each exit at its step, past any empty blocks for which it can do the work itself.
-    fn link(self) -> Program {
-        let Self { plan, mut program, first_steps, .. } = self;
-        let onward = |label: Label| match program.steps[first_steps[label]?] {
-            Step::Jump(exit) if plan[label].sites.is_empty() => Some(exit),
-            _ => None,
-        };
-        let onward: Dense<Label, Option<Exit>> = plan.blocks.ids().map(onward).collect();
-        let exits = program.steps.values_mut().flat_map(exits_of).chain(program.starts.values_mut());
-        for exit in exits {
-            for _ in 0..MOST_HOPS {
-                let Some(hop) =
-                    onward[Label(exit.to.0)].filter(|hop| hop.moves.is_empty() || exit.moves.is_empty())
-                else {
-                    break;
-                };
-                let moves = if hop.moves.is_empty() { exit.moves } else { hop.moves };
-                *exit = Exit { to: hop.to, moves, cost: exit.cost + hop.cost, ..*exit };
-                program.passages[exit.passage].transfers += 1;
-            }
-            exit.to = first_steps[Label(exit.to.0)].expect("every target was lowered");
-        }
-        program.registers.resize(program.registers.len().next_power_of_two(), 0);
-        program
     }
 }
 
@@ -257,7 +235,11 @@ fn computation(op: Op, operands: Operands, passage: PassageId) -> Step {
         Op::Sar => Step::Sar,
         Op::Rotl => Step::Rotl,
         Op::Eq => Step::Eq,
+        Op::Ne => Step::Ne,
         Op::Lt => Step::Lt,
+        Op::Gt => return Step::Lt(Operands { a: operands.b, b: operands.a, ..operands }),
+        Op::Div => return Step::Div(operands, passage),
+        Op::Rem => return Step::Rem(operands, passage),
         Op::FAdd => Step::FAdd,
         Op::FSub => Step::FSub,
         Op::FMul => Step::FMul,

@@ -1,12 +1,12 @@
 //! The loop that runs a [`Program`].
 
-use std::hint::cold_path;
+use std::hint::{cold_path, select_unpredictable};
 
 use super::observer::{Event, Observer};
-use super::program::{Access, Exit, Operands, PassageId, Program, Slot, Step};
+use super::program::{Exit, Operands, PassageId, Program, Registers, SCRATCH, Slot, Step};
 use crate::limits::plan::CALL_DEPTH;
 use crate::plan::dense::Id;
-use crate::plan::model::{FunctionId, Site};
+use crate::plan::model::FunctionId;
 use crate::plan::op::{Op, TrapKind};
 use crate::plan::value::{Trap, Value};
 use crate::{Code, Diagnostic, Result};
@@ -42,34 +42,26 @@ impl<'a> Arrays<'a> {
     }
 }
 
-/// The length is a power of two, so that a mask can stand in for a bounds check.
-struct Registers<'a>(&'a mut [u64]);
-
-impl Registers<'_> {
-    #[inline(always)]
-    fn at(&mut self, slot: Slot) -> &mut u64 {
-        let mask = self.0.len() - 1;
-        &mut self.0[slot as usize & mask]
-    }
-
-    #[inline(always)]
-    fn apply(&mut self, op: Op, &Operands { to, a, b }: &Operands) -> Result<(), TrapKind> {
-        *self.at(to) = op.apply(*self.at(a), *self.at(b))?;
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn element<'a, T>(&mut self, arrays: &'a mut [&mut [T]], access: &Access) -> Option<&'a mut T> {
-        arrays
-            .get_mut(*self.at(access.array) as usize)?
-            .get_mut(usize::try_from(*self.at(access.index)).ok()?)
-    }
+#[derive(Clone, Copy, Default)]
+struct Frame<'a> {
+    rest: &'a [Step],
+    to: Slot,
+    saved: u16,
 }
 
-struct Frame<'a> {
-    rest: std::slice::Iter<'a, Step>,
-    to: Slot,
-    saved: u32,
+/// All that a run needs is made before it starts, since any call out of the loop would cost the loop its registers.
+struct Machine<'a> {
+    program: &'a Program,
+    arrays: Arrays<'a>,
+    frames: Vec<Frame<'a>>,
+    stack: Vec<u64>,
+}
+
+/// Why the loop ended, with the fuel that was left.
+enum Halt {
+    Returned(u64),
+    /// The passage is not charged yet. Without a trap, it costs more than is left.
+    Within(PassageId, Option<TrapKind>),
 }
 
 /// Charges event by event, for the passage in which a run ends early.
@@ -97,96 +89,138 @@ impl Program {
         budget: u64,
         observer: &mut impl Observer,
     ) -> Result<(Result<u64, Trap>, u64)> {
-        let mut file = self.registers.clone();
-        let mut arrays = Arrays::new(arguments, &mut file);
-        assert!(!file.is_empty(), "this lets the compiler drop the checks on masked slots");
-        let mut registers = Registers(&mut file);
-        let (mut frames, mut stack) = (Vec::<Frame>::new(), Vec::<u64>::new());
-        let (steps, mut fuel) = (self.steps.values().as_slice(), budget);
+        let mut registers: Box<Registers> = vec![0; 1 << Slot::BITS].try_into().expect("that is its length");
+        registers[usize::from(SCRATCH) + 1..][..self.literals.len()].copy_from_slice(&self.literals);
+        let depth = self.most_saved.map_or(0, |_| CALL_DEPTH - 1);
+        let mut machine = Machine {
+            program: self,
+            arrays: Arrays::new(arguments, &mut *registers),
+            frames: vec![Frame::default(); depth],
+            stack: vec![0; depth * usize::from(self.most_saved.unwrap_or(0))],
+        };
+        match machine.run(&mut registers, &self.starts[function], budget, observer)? {
+            (Halt::Returned(word), fuel) => Ok((Ok(word), budget - fuel)),
+            (Halt::Within(passage, trap), fuel) => {
+                let mut metered = Metered { fuel, budget, observer };
+                self.tell(passage, &mut metered)?;
+                let kind = trap.expect("a passage that costs too much runs out of fuel");
+                let trap = Trap { kind, site: self.passages[passage].site };
+                metered.observe(Event::Trap(trap))?;
+                Ok((Err(trap), budget - metered.fuel))
+            }
+        }
+    }
+}
+
+impl Machine<'_> {
+    #[inline(never)]
+    fn run(
+        &mut self,
+        registers: &mut Registers,
+        start: &Exit,
+        mut fuel: u64,
+        observer: &mut impl Observer,
+    ) -> Result<(Halt, u64)> {
+        let program = self.program;
+        let (steps, mut depth, mut top) = (program.steps.values().as_slice(), 0, 0);
         let mut rest;
 
-        macro_rules! stop {
-            ($passage:expr, $trap:expr) => {
-                return self.stop($passage, $trap, Metered { fuel, budget, observer })
+        macro_rules! at {
+            ($slot:expr) => {
+                registers[usize::from($slot)]
+            };
+        }
+        macro_rules! halt {
+            ($passage:expr, $trap:expr) => {{
+                cold_path();
+                return Ok((Halt::Within($passage, $trap), fuel));
+            }};
+        }
+        macro_rules! apply {
+            ($op:expr, $operands:expr) => {
+                apply!($op, $operands, PassageId::default())
+            };
+            ($op:expr, $operands:expr, $passage:expr) => {
+                match $op.apply(at!($operands.a), at!($operands.b)) {
+                    Ok(result) => at!($operands.to) = result,
+                    Err(kind) => halt!($passage, Some(kind)),
+                }
             };
         }
         macro_rules! charge {
             ($passage:expr, $cost:expr) => {
-                let Some(left) = fuel.checked_sub($cost.into()) else { stop!($passage, None) };
+                let Some(left) = fuel.checked_sub($cost.into()) else { halt!($passage, None) };
                 fuel = left;
-                self.tell($passage, observer)?;
+                program.tell($passage, observer)?;
             };
         }
         macro_rules! take {
             ($exit:expr) => {{
                 let exit: &Exit = $exit;
                 charge!(exit.passage, exit.cost);
-                if exit.moves.start != exit.moves.end {
-                    for &(to, from) in &self.moves[exit.moves] {
-                        *registers.at(to) = *registers.at(from);
-                    }
+                // A loop over a slice would be unrolled, which costs more than the usual one or two moves.
+                let mut next = exit.moves.start;
+                while next != exit.moves.end {
+                    let (to, from) = program.moves[next];
+                    at!(to) = at!(from);
+                    next.0 += 1;
                 }
                 rest = steps[exit.to.index()..].iter();
             }};
         }
         macro_rules! fork {
             ($op:ident, $fork:expr) => {
-                if Op::$op.apply(*registers.at($fork.a), *registers.at($fork.b)) == Ok(1) {
+                if Op::$op.apply(at!($fork.a), at!($fork.b)) == Ok(1) {
                     take!(&$fork.exits[0])
                 } else {
-                    // Without a hint this becomes a conditional move, and every later step waits for the compare.
-                    cold_path();
                     take!(&$fork.exits[1])
                 }
             };
         }
         macro_rules! element {
-            ($list:ident, $access:expr) => {
-                *match registers.element(&mut arrays.$list, $access) {
-                    Some(element) => element,
-                    None => stop!($access.passage, Some(TrapKind::Bounds)),
-                }
-            };
+            ($list:ident, $access:expr) => {{
+                let (array, index) =
+                    (at!($access.array) as usize, at!($access.index).try_into().unwrap_or(usize::MAX));
+                let Some(element) = self.arrays.$list[array].get_mut(index) else {
+                    halt!($access.passage, Some(TrapKind::Bounds))
+                };
+                element
+            }};
         }
 
-        take!(&self.starts[function]);
+        take!(start);
         loop {
-            match rest.next().expect("every block ends with a transfer") {
-                Step::Add(operands) => _ = registers.apply(Op::Add, operands),
-                Step::Sub(operands) => _ = registers.apply(Op::Sub, operands),
-                Step::Mul(operands) => _ = registers.apply(Op::Mul, operands),
-                Step::And(operands) => _ = registers.apply(Op::And, operands),
-                Step::Or(operands) => _ = registers.apply(Op::Or, operands),
-                Step::Xor(operands) => _ = registers.apply(Op::Xor, operands),
-                Step::Shl(operands) => _ = registers.apply(Op::Shl, operands),
-                Step::Shr(operands) => _ = registers.apply(Op::Shr, operands),
-                Step::Sar(operands) => _ = registers.apply(Op::Sar, operands),
-                Step::Rotl(operands) => _ = registers.apply(Op::Rotl, operands),
-                Step::Eq(operands) => _ = registers.apply(Op::Eq, operands),
-                Step::Lt(operands) => _ = registers.apply(Op::Lt, operands),
-                Step::FAdd(operands) => _ = registers.apply(Op::FAdd, operands),
-                Step::FSub(operands) => _ = registers.apply(Op::FSub, operands),
-                Step::FMul(operands) => _ = registers.apply(Op::FMul, operands),
-                Step::FDiv(operands) => _ = registers.apply(Op::FDiv, operands),
-                Step::Compute(op, operands, passage) => {
-                    if let Err(kind) = registers.apply(*op, operands) {
-                        stop!(*passage, Some(kind));
-                    }
-                }
+            match rest.next().expect("every stretch ends with a transfer") {
+                &Step::Literal(to, bits) => at!(to) = bits,
+                Step::Add(operands) => apply!(Op::Add, operands),
+                Step::Sub(operands) => apply!(Op::Sub, operands),
+                Step::Mul(operands) => apply!(Op::Mul, operands),
+                Step::And(operands) => apply!(Op::And, operands),
+                Step::Or(operands) => apply!(Op::Or, operands),
+                Step::Xor(operands) => apply!(Op::Xor, operands),
+                Step::Shl(operands) => apply!(Op::Shl, operands),
+                Step::Shr(operands) => apply!(Op::Shr, operands),
+                Step::Sar(operands) => apply!(Op::Sar, operands),
+                Step::Rotl(operands) => apply!(Op::Rotl, operands),
+                Step::Eq(operands) => apply!(Op::Eq, operands),
+                Step::Ne(operands) => apply!(Op::Ne, operands),
+                Step::Lt(operands) => apply!(Op::Lt, operands),
+                Step::FAdd(operands) => apply!(Op::FAdd, operands),
+                Step::FSub(operands) => apply!(Op::FSub, operands),
+                Step::FMul(operands) => apply!(Op::FMul, operands),
+                Step::FDiv(operands) => apply!(Op::FDiv, operands),
+                Step::Div(operands, passage) => apply!(Op::Div, operands, *passage),
+                Step::Rem(operands, passage) => apply!(Op::Rem, operands, *passage),
+                Step::Compute(op, operands, passage) => apply!(op, operands, *passage),
                 &Step::Select(condition, Operands { to, a, b }) => {
-                    let (a, b) = (*registers.at(a), *registers.at(b));
-                    *registers.at(to) = std::hint::select_unpredictable(*registers.at(condition) != 0, a, b);
+                    at!(to) = select_unpredictable(at!(condition) != 0, at!(a), at!(b));
                 }
-                Step::GetI64(access) => {
-                    *registers.at(access.value) = element!(integers, access).cast_unsigned()
-                }
-                Step::GetF64(access) => *registers.at(access.value) = element!(floats, access).to_bits(),
-                Step::GetU8(access) => *registers.at(access.value) = element!(bytes, access).into(),
-                Step::SetI64(access) => element!(integers, access) = registers.at(access.value).cast_signed(),
-                Step::SetF64(access) => {
-                    element!(floats, access) = f64::from_bits(*registers.at(access.value))
-                }
-                Step::SetU8(access) => element!(bytes, access) = *registers.at(access.value) as u8,
+                Step::GetI64(access) => at!(access.value) = element!(integers, access).cast_unsigned(),
+                Step::GetF64(access) => at!(access.value) = element!(floats, access).to_bits(),
+                Step::GetU8(access) => at!(access.value) = (*element!(bytes, access)).into(),
+                Step::SetI64(access) => *element!(integers, access) = at!(access.value).cast_signed(),
+                Step::SetF64(access) => *element!(floats, access) = f64::from_bits(at!(access.value)),
+                Step::SetU8(access) => *element!(bytes, access) = at!(access.value) as u8,
                 Step::Jump(exit) => take!(exit),
                 Step::ForkEq(fork) => fork!(Eq, fork),
                 Step::ForkLt(fork) => fork!(Lt, fork),
@@ -195,43 +229,33 @@ impl Program {
                 Step::ForkFLt(fork) => fork!(FLt, fork),
                 Step::ForkFLe(fork) => fork!(FLe, fork),
                 &Step::Switch { on, last } => {
-                    rest = rest.as_slice()[(*registers.at(on)).min(last.into()) as usize..].iter();
+                    rest = rest.as_slice()[at!(on).min(last.into()) as usize..].iter()
                 }
                 &Step::Call { to, saved, ref exit, too_deep } => {
-                    if frames.len() + 1 == CALL_DEPTH {
-                        stop!(too_deep, Some(TrapKind::Depth));
+                    let Some(frame) = self.frames.get_mut(depth) else {
+                        halt!(too_deep, Some(TrapKind::Depth))
+                    };
+                    (*frame, depth) = (Frame { rest: rest.as_slice(), to, saved }, depth + 1);
+                    // Reversed, so that it does not become a call of `memcpy`.
+                    for slot in (0..saved).rev() {
+                        (self.stack[top], top) = (at!(slot), top + 1);
                     }
-                    (0..saved).for_each(|slot| stack.push(*registers.at(slot)));
-                    frames.push(Frame { rest, to, saved });
                     take!(exit);
                 }
                 &Step::Ret { value, passage, cost } => {
                     charge!(passage, cost);
-                    let value = *registers.at(value);
-                    let Some(frame) = frames.pop() else { return Ok((Ok(value), budget - fuel)) };
-                    (0..frame.saved)
-                        .rev()
-                        .for_each(|slot| *registers.at(slot) = stack.pop().unwrap_or_default());
-                    *registers.at(frame.to) = value;
-                    rest = frame.rest;
+                    let value = at!(value);
+                    depth = depth.wrapping_sub(1);
+                    let Some(frame) = self.frames.get(depth) else {
+                        return Ok((Halt::Returned(value), fuel));
+                    };
+                    for slot in 0..frame.saved {
+                        top -= 1;
+                        at!(slot) = self.stack[top];
+                    }
+                    (at!(frame.to), rest) = (value, frame.rest.iter());
                 }
             }
         }
-    }
-
-    /// Ends a run within `passage`: where the fuel runs out, or else at its last instruction, which trapped.
-    #[cold]
-    #[inline(never)]
-    fn stop(
-        &self,
-        passage: PassageId,
-        trap: Option<TrapKind>,
-        mut metered: Metered<impl Observer>,
-    ) -> Result<(Result<u64, Trap>, u64)> {
-        self.tell(passage, &mut metered)?;
-        let kind = trap.expect("a passage that costs too much runs out of fuel");
-        let trap = Trap { kind, site: Site(self.passages[passage].sites.end.0 - 1) };
-        metered.observe(Event::Trap(trap))?;
-        Ok((Err(trap), metered.budget - metered.fuel))
     }
 }

@@ -5,6 +5,7 @@ mod machine;
 mod observer;
 mod program;
 mod slots;
+mod stretch;
 
 pub use observer::{Event, Observer};
 

@@ -6,20 +6,24 @@
 
 use super::observer::{Event, Observer};
 use crate::Result;
-use crate::plan::dense::{Dense, Id, Ids, ids};
+use crate::plan::dense::{Dense, Ids, ids};
 use crate::plan::model::{FunctionId, Site};
 use crate::plan::op::Op;
 
 ids! {
     pub(super) struct StepId;
     pub(super) struct PassageId;
-    pub(super) struct TransferId;
+    pub(super) struct EventId;
     pub(super) struct MoveId;
 }
 
-/// A word of the register file: the running frame, then one scratch word, then the plan's literals.
-pub(super) type Slot = u32;
+/// A word of the register file: the running frame, a scratch word, the plan's literals, and a ring for those that do
+/// not fit. No slot is out of range, so none is checked.
+pub(super) type Slot = u16;
+pub(super) type Registers = [u64; 1 << Slot::BITS];
 pub(super) const SCRATCH: Slot = 256;
+/// The ring is larger than the most literals that one terminator can have.
+pub(super) const RING: Slot = 1 << 15;
 
 #[derive(Clone, Copy)]
 pub(super) struct Operands {
@@ -57,8 +61,9 @@ pub(super) struct Fork {
 
 /// The common operations have variants of their own, which spares them a second dispatch.
 #[derive(Clone, Copy)]
-#[repr(u32)]
+#[repr(u16)]
 pub(super) enum Step {
+    Literal(Slot, u64),
     Add(Operands),
     Sub(Operands),
     Mul(Operands),
@@ -70,11 +75,14 @@ pub(super) enum Step {
     Sar(Operands),
     Rotl(Operands),
     Eq(Operands),
+    Ne(Operands),
     Lt(Operands),
     FAdd(Operands),
     FSub(Operands),
     FMul(Operands),
     FDiv(Operands),
+    Div(Operands, PassageId),
+    Rem(Operands, PassageId),
     Compute(Op, Operands, PassageId),
     Select(Slot, Operands),
     GetI64(Access),
@@ -98,7 +106,7 @@ pub(super) enum Step {
     /// It keeps the first `saved` slots for the caller.
     Call {
         to: Slot,
-        saved: u32,
+        saved: u16,
         exit: Exit,
         too_deep: PassageId,
     },
@@ -109,20 +117,14 @@ pub(super) enum Step {
     },
 }
 
-/// Some instructions of one block, and then a number of transfers in a row.
+/// A number of events that follow each other, and then perhaps an enter, an edge or a return.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Passage {
-    pub sites: Ids<Site>,
-    pub first: TransferId,
-    pub transfers: u32,
-}
-
-/// An enter, an edge or a return.
-#[derive(Clone, Copy)]
-pub(super) struct Transfer {
-    pub event: Event,
-    /// The first edge of the block that it reaches.
-    pub next: TransferId,
+    pub first: EventId,
+    pub length: u32,
+    pub transfer: Option<EventId>,
+    /// The instruction at which it ends, if that traps.
+    pub site: Site,
 }
 
 #[derive(Default)]
@@ -131,11 +133,13 @@ pub(super) struct Program {
     /// Each is a destination and a source.
     pub moves: Dense<MoveId, (Slot, Slot)>,
     pub passages: Dense<PassageId, Passage>,
-    pub insts: Dense<Site, Event>,
-    pub transfers: Dense<TransferId, Transfer>,
+    /// Each with the one after it, where that is certain.
+    pub events: Dense<EventId, (Event, EventId)>,
     pub starts: Dense<FunctionId, Exit>,
-    /// The register file before a run. Its length is a power of two.
-    pub registers: Vec<u64>,
+    /// The slots after the scratch word.
+    pub literals: Vec<u64>,
+    /// The most slots that a call saves, if there are calls.
+    pub most_saved: Option<u16>,
 }
 
 impl Program {
@@ -143,17 +147,16 @@ impl Program {
     #[inline(always)]
     pub fn tell(&self, passage: PassageId, observer: &mut impl Observer) -> Result<()> {
         let Some(passage) = self.passages.get(passage) else { return Ok(()) };
-        let sites = passage.sites.start.index()..passage.sites.end.index();
-        for &event in self.insts.values().as_slice().get(sites).unwrap_or_default() {
-            observer.observe(event)?;
-        }
         let mut next = passage.first;
-        for _ in 0..passage.transfers {
-            if let Some(transfer) = self.transfers.get(next) {
-                observer.observe(transfer.event)?;
-                next = transfer.next;
+        for _ in 0..passage.length {
+            if let Some(&(event, after)) = self.events.get(next) {
+                observer.observe(event)?;
+                next = after;
             }
         }
-        Ok(())
+        match passage.transfer.and_then(|transfer| self.events.get(transfer)) {
+            Some(&(event, _)) => observer.observe(event),
+            None => Ok(()),
+        }
     }
 }

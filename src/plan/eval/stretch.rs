@@ -1,0 +1,137 @@
+//! A block together with the small blocks that its `tail` edges lead through, as straight code on numbered values.
+
+use crate::plan::dense::{Dense, ids};
+use crate::plan::model::{EdgeId, Label, Operand, Plan, Site, Terminator, Word, words};
+use crate::plan::op::Op;
+
+/// How many instructions, edges and arguments a stretch may copy from later blocks.
+const MOST_COPIED: usize = 256;
+
+ids! {
+    /// A word: first those of the function's parameters, then those of the first block's, then results.
+    pub(super) struct Number;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Input {
+    Value(Number),
+    Literal(u64),
+}
+
+/// An instruction that does more than give a word another name. A `select` of arrays is two.
+pub(super) struct Work {
+    pub site: Site,
+    pub inputs: Vec<Input>,
+    pub result: Option<Number>,
+    /// How far the stretch has come once it has run.
+    pub progress: Progress,
+}
+
+/// A number of events, and the steps that they cost.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Progress {
+    pub events: u32,
+    pub steps: u32,
+}
+
+pub(super) struct Stretch {
+    pub values: Dense<Number, ()>,
+    pub work: Vec<Work>,
+    /// The block whose terminator ends it.
+    pub last: Label,
+    /// The terminator's operand, or the two of a `compare` that only a `br` uses.
+    pub deciding: Vec<Input>,
+    pub compare: Option<Op>,
+    pub edges: Vec<(EdgeId, Vec<Input>)>,
+    pub progress: Progress,
+}
+
+impl Stretch {
+    pub fn new(plan: &Plan, first: Label) -> Self {
+        let mut stretch = Self {
+            values: Dense::default(),
+            work: Vec::new(),
+            last: first,
+            deciding: Vec::new(),
+            compare: None,
+            edges: Vec::new(),
+            progress: Progress::default(),
+        };
+        let mut homes: Vec<Input> =
+            (0..plan[first].homes.end).map(|_| Input::Value(stretch.values.push(()))).collect();
+        let mut copied = 0;
+        loop {
+            let block = &plan[stretch.last];
+            block.sites.iter().for_each(|site| stretch.inst(plan, site, &mut homes));
+            let next =
+                (block.terminator == Terminator::Tail).then(|| &plan[block.edges.start]).filter(|edge| {
+                    let onward = &plan.edges[plan[edge.target].edges];
+                    copied += plan[edge.target].sites.len()
+                        + onward.iter().map(|edge| 1 + edge.args.len()).sum::<usize>();
+                    copied <= MOST_COPIED
+                });
+            let Some(edge) = next else { break };
+            let passed = inputs(&homes, &edge.args);
+            homes.splice(usize::from(block.homes.start).., passed);
+            stretch.advance(1 + 2 * edge.args.len());
+            stretch.last = edge.target;
+        }
+        let block = &plan[stretch.last];
+        stretch.edges = block.edges.iter().map(|edge| (edge, inputs(&homes, &plan[edge].args))).collect();
+        stretch.deciding = inputs(&homes, block.terminator.operand().as_slice());
+        if let Terminator::Br(_) = block.terminator {
+            stretch.fuse_compare(plan);
+        }
+        stretch
+    }
+
+    fn advance(&mut self, steps: usize) {
+        self.progress =
+            Progress { events: self.progress.events + 1, steps: self.progress.steps + steps as u32 };
+    }
+
+    fn inst(&mut self, plan: &Plan, site: Site, homes: &mut Vec<Input>) {
+        let (inst, inputs) = (&plan[site], inputs(homes, &plan[site].args));
+        self.advance(1);
+        let pieces = match (inst.op, &inputs[..]) {
+            (Op::Copy | Op::Zext | Op::FromBits, same) | (Op::Len, [_, same @ ..]) => {
+                return homes.extend(same);
+            }
+            (Op::Select, &[condition, a, a_length, b, b_length]) => {
+                vec![vec![condition, a, b], vec![condition, a_length, b_length]]
+            }
+            _ => vec![inputs],
+        };
+        for inputs in pieces {
+            let result = inst.result.as_ref().map(|_| self.values.push(()));
+            homes.extend(result.map(Input::Value));
+            self.work.push(Work { site, inputs, result, progress: self.progress });
+        }
+    }
+
+    fn fuse_compare(&mut self, plan: &Plan) {
+        let condition = self.deciding[0];
+        let mut uses =
+            self.work.iter().map(|work| &work.inputs).chain(self.edges.iter().map(|(_, passed)| passed));
+        let makes_it = |work: &Work| {
+            let inst = &plan[work.site];
+            work.result.map(Input::Value) == Some(condition)
+                && inst.op.is_compare()
+                && inst.label == self.last
+        };
+        if let Some(position) = self.work.iter().position(makes_it)
+            && uses.all(|inputs| !inputs.contains(&condition))
+        {
+            let compare = self.work.remove(position);
+            (self.compare, self.deciding) = (Some(plan[compare.site].op), compare.inputs);
+        }
+    }
+}
+
+fn inputs(homes: &[Input], operands: &[Operand]) -> Vec<Input> {
+    let input = |word| match word {
+        Word::Home(home) => homes[usize::from(home)],
+        Word::Literal(bits) => Input::Literal(bits),
+    };
+    words(operands).map(input).collect()
+}
