@@ -48,7 +48,10 @@ impl fmt::Display for Description {
 
 pub(super) fn recognizes(file: &[u8]) -> bool {
     let lines = without_byte_order_mark(file).split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii);
-    let first = lines.into_iter().find(|line| !line.is_empty() && line[0] != b'#').unwrap_or_default();
+    let first = lines
+        .into_iter()
+        .find(|line| !line.is_empty() && line[0] != b'#' && !line.starts_with(b"// "))
+        .unwrap_or_default();
     // A sample profile may start with a function called `fn main()`, but then with its two counts.
     let is_count = |field: &&[u8]| !field.is_empty() && field.iter().all(u8::is_ascii_digit);
     let has_counts =

@@ -24,6 +24,12 @@ pub const ARRAY_ELEMENTS: usize = 1 << 28;
 /// How many frames may be live. One more call traps.
 pub const CALL_DEPTH: usize = 1000;
 
+/// How many bytes of stack machine code may use.
+pub const STACK_BYTES: usize = 4 << 20;
+
+/// How many instructions, edges and operands a function may have under policy 2.0. Past it, 1.5 is used.
+pub const OPTIMISED_WORDS: usize = 500_000;
+
 /// How many steps an ordinary evaluation may take.
 pub const EVALUATION_STEPS: u64 = 100_000_000;
 

@@ -139,7 +139,7 @@ fn array<T: Element>(text: &str) -> Result<Vec<T>> {
 }
 
 fn too_long() -> Diagnostic {
-    bad(format!("the array is longer than the limit of {ARRAY_ELEMENTS} elements"))
+    Diagnostic::new(Code::Limit, format!("the array is longer than the limit of {ARRAY_ELEMENTS} elements"))
 }
 
 fn generated<T>(length: &str, mut element: impl FnMut(i64) -> Result<T>) -> Result<Vec<T>> {

@@ -1,9 +1,9 @@
 //! Counts the events of a run, in memory that follows the plan and not the trace.
 
 use super::dense::Dense;
-use super::eval::{Event, Observer};
+use super::eval::{Evaluator, Event, Observer};
 use super::model::{EdgeId, FunctionId, Label, Plan, Site};
-use super::value::Trap;
+use super::value::{Call, Trap};
 use crate::{Code, Diagnostic, Result};
 
 #[cold]
@@ -93,6 +93,20 @@ pub struct Guide {
 }
 
 impl Guide {
+    /// The counts of one run. `budget` may lower the ceiling for profiles.
+    pub fn measure(plan: &Plan, call: Call, budget: Option<u64>) -> Result<Self> {
+        let mut counts = Counts::new(plan);
+        Evaluator::new(plan).tally(call, budget, |event, times| {
+            let count = match event {
+                Event::Enter { function, .. } => &mut counts.enters[function],
+                Event::Edge { edge, .. } => &mut counts.edges[edge],
+                _ => return Ok(()),
+            };
+            sum([*count, times]).map(|total| *count = total)
+        })?;
+        Self::from_counts(plan, &counts)
+    }
+
     pub(crate) fn from_counts(plan: &Plan, counts: &Counts) -> Result<Self> {
         let mut blocks = plan.blocks.with(0);
         for (id, function) in plan.functions.iter() {
@@ -110,6 +124,15 @@ impl Guide {
             return Ok(());
         }
         Err(Diagnostic::new(Code::Usage, "the guide was made for another plan"))
+    }
+
+    /// Whether each function is entered more often than the plan's own calls explain.
+    pub(crate) fn starts(&self, plan: &Plan) -> Dense<FunctionId, bool> {
+        let mut left = plan.functions.map(|function| self.blocks[function.entry()]);
+        for (callee, label) in plan.insts.values().filter_map(|inst| Some((inst.callee?, inst.label))) {
+            left[callee] = left[callee].saturating_sub(self.blocks[label]);
+        }
+        left.map(|&left| left > 0)
     }
 
     /// The part of `count` that takes `edge` when it reaches that edge's block, rounded down.

@@ -16,10 +16,12 @@ macro_rules! ids {
         $visibility struct $name(pub u32);
 
         impl $crate::plan::dense::Id for $name {
+            #[inline]
             fn new(index: usize) -> Self {
                 Self(index as u32)
             }
 
+            #[inline]
             fn index(self) -> usize {
                 self.0 as usize
             }

@@ -32,7 +32,7 @@ mod joins;
 pub(crate) mod model;
 pub(crate) mod moves;
 mod native;
-mod object;
+pub(crate) mod object;
 pub(crate) mod op;
 pub(crate) mod profile;
 pub(crate) mod syntax;

@@ -1,6 +1,5 @@
 //! What a C program needs to call a plan: an ELF object and a header.
 
-use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 
 use object::write::{Object, StandardSection, Symbol, SymbolSection};
@@ -69,7 +68,7 @@ impl Plan {
 }
 
 /// The C type of a scalar, or of an array's elements.
-pub(super) fn c_type(ty: Type) -> &'static str {
+pub(crate) fn c_type(ty: Type) -> &'static str {
     match ty {
         Type::I64 | Type::I64Array => "int64_t",
         Type::F64 | Type::F64Array => "double",
@@ -78,60 +77,37 @@ pub(super) fn c_type(ty: Type) -> &'static str {
     }
 }
 
-/// Names that C, C++, their usual macros or the wrapper itself have taken.
-const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl concept \
-    const consteval constexpr constinit const_cast continue co_await co_return co_yield decltype default delete do double \
-    dynamic_cast else enum errno explicit export extern float for friend goto if inline int linux long mutable namespace \
-    new noexcept not not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires restrict \
-    return short signed sizeof static static_assert static_cast stderr stdin stdout struct template this thread_local \
-    throw try typedef typeid typename typeof typeof_unqual union unix unsigned using virtual void volatile while xor \
-    xor_eq complex imaginary noreturn memcpy result status word words";
-
-/// A C name for each parameter word: the plan's own names if all are safe, and otherwise numbers.
-fn c_names(function: &Function) -> Vec<String> {
-    let with_lengths = |name: &dyn Fn(usize) -> String| -> Vec<String> {
-        let words = |(position, ty): (usize, Type)| {
-            [name(position)].into_iter().chain(ty.is_array().then(|| name(position) + "_len"))
+/// The typed parameters of a function in C, the result's address last. Any name could be a macro, so they are
+/// numbered unless they are only for people to read.
+pub(crate) fn c_parameters(function: &Function, is_comment: bool) -> String {
+    let declare = |param: &Variable| {
+        let (ty, word) = (c_type(param.ty), param.home);
+        let (name, length) = match is_comment {
+            true => (param.name.to_string(), format!("{}_len", param.name)),
+            false => (format!("word{word}"), format!("word{}", word + 1)),
         };
-        function.params.iter().map(|param| param.ty).enumerate().flat_map(words).collect()
-    };
-    let own = with_lengths(&|position| function.params[position].name.to_string());
-    let is_safe = |name: &String| {
-        name.starts_with(|first: char| first.is_ascii_lowercase())
-            && !(name.ends_with("_t")
-                || name.starts_with("ps_")
-                || RESERVED.split(' ').any(|reserved| reserved == name))
-    };
-    if own.iter().all(is_safe) && own.iter().collect::<BTreeSet<_>>().len() == own.len() {
-        return own;
-    }
-    with_lengths(&|position| format!("arg{position}"))
-}
-
-/// The typed parameters of a function in C, the result's address last.
-pub(super) fn c_parameters(function: &Function) -> String {
-    let names = c_names(function);
-    let declare = |param: &Variable| match (c_type(param.ty), &names[usize::from(param.home)..]) {
-        (element, [name, length, ..]) if param.ty.is_array() => {
-            format!("{element} *{name}, int64_t {length}, ")
+        if param.ty.is_array() {
+            format!("{ty} *{name}, int64_t {length}, ")
+        } else {
+            format!("{ty} {name}, ")
         }
-        (scalar, names) => format!("{scalar} {}, ", names[0]),
     };
     format!("{}{} *result", function.params.iter().map(declare).collect::<String>(), c_type(function.returns))
 }
 
 fn wrapper(function: &Function) -> impl Display {
     fmt::from_fn(|f| {
-        let (name, names) = (&function.name, c_names(function));
+        let name = &function.name;
         writeln!(f, "\nuint64_t ps_{name}(const uint64_t *args, uint64_t *result);\n")?;
-        writeln!(f, "static inline uint64_t plan_{name}({}) {{", c_parameters(function))?;
+        writeln!(f, "/* uint64_t plan_{name}({}) */", c_parameters(function, true))?;
+        writeln!(f, "static inline uint64_t plan_{name}({}) {{", c_parameters(function, false))?;
         writeln!(f, "    uint64_t words[{}] = {{0}}, word, status;", function.param_words.max(1))?;
         for (param, word) in
             function.params.iter().flat_map(|param| param.homes().map(move |word| (param, word)))
         {
-            match (param.ty, &names[usize::from(word)]) {
-                (Type::F64, value) => writeln!(f, "    memcpy(&words[{word}], &{value}, 8);")?,
-                (_, value) => writeln!(f, "    words[{word}] = (uint64_t){value};")?,
+            match param.ty {
+                Type::F64 => writeln!(f, "    memcpy(&words[{word}], &word{word}, 8);")?,
+                _ => writeln!(f, "    words[{word}] = (uint64_t)word{word};")?,
             }
         }
         let store =

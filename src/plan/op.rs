@@ -20,6 +20,10 @@ pub enum Type {
 }
 
 impl Type {
+    /// Every type.
+    pub const ALL: [Self; 6] =
+        [Self::I64, Self::F64, Self::Bool, Self::I64Array, Self::F64Array, Self::U8Array];
+
     /// The type that `get` gives, if this is an array.
     pub fn element(self) -> Option<Self> {
         match self {

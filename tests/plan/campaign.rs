@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use profseal::harness::plan::{Case, laws};
-use profseal::plan::{Policy, Verdict};
+use profseal::plan::{Guide, Policy, Verdict};
 
 use crate::generated;
 
@@ -23,7 +23,7 @@ fn compare(seeds: Range<u64>) -> BTreeMap<String, u64> {
         let outcome =
             outcome.unwrap_or_else(|broken| panic!("seed {seed}: {broken}\n{}", Case::seeded(seed)));
         let mut note = |what: &str| *tally.entry(what.to_owned()).or_default() += 1;
-        let Some(outcome) = outcome else {
+        let Some((outcome, has_fallen_back)) = outcome else {
             note("too long");
             continue;
         };
@@ -32,7 +32,10 @@ fn compare(seeds: Range<u64>) -> BTreeMap<String, u64> {
             note("trapped");
             note(&format!("trapped on {}", trap.kind));
         }
-        if plan.joins(None).unwrap().iter().any(|join| join.verdict == Verdict::Selected) {
+        let guide = (seed % 2 == 0).then(|| Guide::measure(&plan, call, None).unwrap());
+        if has_fallen_back {
+            note("too large for 1.5");
+        } else if plan.joins(guide.as_ref()).unwrap().iter().any(|join| join.verdict == Verdict::Selected) {
             note("with a selected join");
         }
     }

@@ -1,5 +1,6 @@
 //! `profseal plan`, and the other commands on plans.
 
+use profseal::plan::{Class, EventSite, Measurement, Policy};
 use sha2::{Digest, Sha256};
 
 use crate::support::stdout_of;
@@ -162,4 +163,64 @@ plan=$2; shift 2; '{}' plan run "$plan" -- "$@"; [ $? -le 1 ]"#,
     let report = scratch.expect(0, "conform --adapter ./good --generate 0 --filter 'plan/*'");
     assert!(report.contains("conforms: ") && !report.contains("conforms: 0 passed"), "{report}");
     scratch.expect(1, "conform --adapter ./bad --generate 0 --filter 'plan/*bounds*'");
+}
+
+#[test]
+fn options_that_cannot_act_are_not_passed_over() {
+    let scratch = scratch();
+    scratch.expect(0, "plan profile gcd.plan --policy 1.5 -o p [12,18,35] 3 -30");
+    assert!(
+        scratch
+            .expect(0, "plan emit gcd.plan --policy 1.4 --guide p -o a.o")
+            .contains("warning[ignored-option]")
+    );
+    scratch.expect(2, "plan run gcd.plan --guide p -- [1] 1 1");
+    scratch.expect(2, "plan run gcd.plan --timeout 1 -- [1] 1 1");
+    scratch.expect(2, "plan emit gcd.plan -o same --header ./same");
+    scratch.expect(2, "plan emit gcd.plan -o half.o --header missing/x.h");
+    assert!(!scratch.path("same").exists() && !scratch.path("half.o").exists());
+}
+
+#[test]
+fn verify_needs_no_plan_to_see_that_lines_do_not_fit_together() {
+    let scratch = scratch();
+    scratch.expect(0, "plan profile gcd.plan --policy 1.5 -o p -- [12,18,35] 3 30");
+    let text = scratch.text("p");
+    let without =
+        |start: &str| text.split_inclusive('\n').filter(|line| !line.starts_with(start)).collect::<String>();
+    let edits = [
+        ("policy 1.5 1.5", "policy 1.4 1.5"),
+        ("policy 1.5 1.5", "policy 9 9"),
+        ("result 5", "result x"),
+        ("i64 30", "f64 30"),
+    ];
+    for forged in ["arg i64", "array", "chainarm"]
+        .map(without)
+        .into_iter()
+        .chain(edits.map(|(old, new)| text.replace(old, new)))
+    {
+        scratch.write("forged", resealed(&forged)).expect(1, "plan verify forged");
+    }
+}
+
+#[test]
+fn guided_layout_puts_what_never_ran_last_and_gives_the_rarer_arm_the_extra_jump() {
+    let (plan, call) = crate::kernel("gcd");
+    let text = crate::profile(&plan, &call, Policy::V1_5).to_string();
+    let has_run = |line: &str| !line.ends_with(" 0 0");
+    assert!(
+        text.lines().filter(|line| line.starts_with("atom ")).map(has_run).is_sorted_by(|a, b| a >= b),
+        "{text}"
+    );
+    for (plan, call) in (0..200).map(crate::generated) {
+        let Ok(run) = Measurement::new(&plan, call, Policy::V1_5, Some(5000)) else { continue };
+        for pair in run.encoding().atoms().windows(2).filter(|_| run.encoding().fallbacks().is_empty()) {
+            // A copied test shares its counts by estimate, so only a block's own branch is exact.
+            let is_own =
+                matches!(pair[0].site, EventSite::Branch(_)) && format!("{:?}", pair[0]).contains("Edges");
+            if is_own && pair[1].class == Class::BranchElseJump {
+                assert!(2 * run.count(&pair[1]).unwrap() <= run.count(&pair[0]).unwrap(), "{plan}");
+            }
+        }
+    }
 }

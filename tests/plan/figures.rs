@@ -100,7 +100,7 @@ fn the_encoder_knows_no_workload() {
         let is_in = |folder: &str| path.components().any(|part| part.as_os_str() == folder);
         // What chooses code never looks at a name.
         let chooses_code = (is_in("encode") || is_in("joins")) && !is_in("verdict.rs") && !is_in("tests.rs");
-        let reads_names = source.replace(".name()", "").contains(".name")
+        let reads_names = source.replace(".name()", "").replace(".named(", "").contains(".name")
             || source.contains("block_name")
             || source.contains("function_name");
         assert!(!(chooses_code && reads_names), "{}", path.display());

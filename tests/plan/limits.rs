@@ -2,7 +2,7 @@
 
 use profseal::Code;
 use profseal::harness::plan::laws;
-use profseal::plan::{Call, Encoding, Plan, Policy};
+use profseal::plan::{Call, Encoding, Evaluator, Plan, Policy, Value};
 
 fn listed(count: usize, item: impl Fn(usize) -> String) -> String {
     (0..count).map(item).collect::<Vec<_>>().join(",")
@@ -34,7 +34,7 @@ fn text_instructions_parameters_and_arms() {
         )
     });
     for (selector, arm) in [("254", "254"), ("255", "255"), ("256", "255"), ("-1", "255")] {
-        let outcome =
+        let (outcome, _) =
             laws::agrees(&plan, &Call::parse(&plan, None, &[selector]).unwrap(), true).unwrap().unwrap();
         assert_eq!(outcome.result.unwrap().to_string(), arm);
     }
@@ -73,5 +73,42 @@ fn past_the_planners_caps_the_next_policy_down_is_used() {
         let encoding = Encoding::new(&plan, Policy::V1_5, None).unwrap();
         assert_eq!((encoding.used(), encoding.fallbacks()[0].cause.code()), (used, Code::Limit));
         assert!(encoding.code() == Encoding::new(&plan, used, None).unwrap().code());
+        let call = Call::parse(&plan, None, &["0"]).unwrap();
+        assert!(
+            crate::profile(&plan, &call, Policy::Ordinary).to_string().contains("\njoins-past-limit\nseal ")
+        );
     }
+}
+
+#[test]
+fn jumps_that_push_each_other_out_of_reach_are_widened_exactly() {
+    for stores in 1..6 {
+        let body = "set m, 0, 1; ".repeat(stores);
+        let row: String =
+            (0..300).map(|n| format!("b{n}: {body}c = lt x, {n}; br c, b{}, b{}\n", n + 1, n + 2)).collect();
+        let plan = Plan::parse(format!(
+            "fn f(m: [u8], x: i64) -> i64 {{ {row}b300: {} ret 0; b301: ret 1 }}",
+            body.repeat(9)
+        ))
+        .unwrap();
+        laws::tiles(&Encoding::new(&plan, Policy::V1_5, None).unwrap()).unwrap();
+    }
+}
+
+#[test]
+fn the_evaluator_takes_more_literals_than_it_has_slots() {
+    let block = |n: usize| {
+        format!(
+            "b{n}(a: i64): {}tail b{}(a)\n",
+            (200 * n..200 * n + 200).map(|k| format!("a = add a, {k}; ")).collect::<String>(),
+            n + 1
+        )
+    };
+    let plan = Plan::parse(format!(
+        "fn f() -> i64 {{ s: tail b0(0)\n{}b400(a: i64): ret a }}",
+        (0..400).map(block).collect::<String>()
+    ))
+    .unwrap();
+    let outcome = Evaluator::new(&plan).run(Call::parse(&plan, None, &[""; 0]).unwrap(), None).unwrap();
+    assert_eq!(outcome.result, Ok(Value::I64(80_000 * 79_999 / 2)));
 }

@@ -5,6 +5,7 @@ use crate::support::{has_tool, stdout_of};
 
 const MAIN: &str = r#"
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include "gcd.h"
 #include "odd.h"
@@ -28,8 +29,8 @@ int main(void) {
 
 /// Names that C has taken, and arrays that overlap.
 const ODD: &str = "
-fn int(double: f64, result: bool, a: [i64], a_len: i64) -> bool {
-s: c = fgt double, 1.0; c = and c, result; n = len a; d = eq n, a_len; c = and c, d; ret c
+fn int(sa_handler: f64, result: bool, a: [i64], a_len: i64) -> bool {
+s: c = fgt sa_handler, 1.0; c = and c, result; n = len a; d = eq n, a_len; c = and c, d; ret c
 }
 fn overlap(a: [i64], b: [i64]) -> i64 { s: x = get a, 1; set b, 0, 100; y = get a, 1; x = add x, y; ret x }";
 
@@ -45,6 +46,8 @@ fn c_and_cpp_programs_get_the_evaluators_answers() {
             scratch
                 .expect(0, &format!("plan emit {name}.plan --policy {policy} -o {name}.o --header {name}.h"));
         }
+        scratch.expect(0, "plan profile gcd.plan -o guide -- [12,18,35] 3 30");
+        scratch.expect(0, &format!("plan emit gcd.plan --policy {policy} --guide guide -o gcd.o"));
         let flags = "-O2 -Wall -Wextra -Werror -pie -fPIE -Wl,--fatal-warnings main.c -x none sieve.o gcd.o odd.o -o main";
         stdout_of(&mut scratch.command("clang-22", ["-x", language].into_iter().chain(flags.split(' '))));
         let printed = stdout_of(&mut scratch.command(scratch.path("main").to_str().unwrap(), [""; 0]));

@@ -6,6 +6,8 @@ mod commands;
 mod figures;
 mod limits;
 mod linking;
+mod optimised;
+mod sampling;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod stepping;
 #[path = "../support/mod.rs"]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use clap::Args;
-use profseal::plan::{Call, Encoding, Guide, Plan, Profile};
+use profseal::plan::{Call, Encoding, Guide, Plan, Policy, Profile};
 use profseal::{Code, Diagnostic, Place, Result};
 
 use crate::cli::{Status, streams};
@@ -77,7 +77,7 @@ pub struct CallArguments {
     #[arg(long = "fn", value_name = "NAME")]
     pub function: Option<String>,
     /// One for each parameter: a literal, or for an array [1,2,3], fill:N:V, iota:N:START:STEP, rand:N:SEED:LO:HI[:DIV] or file:PATH
-    #[arg(value_name = "ARG", last = true)]
+    #[arg(value_name = "ARG", allow_negative_numbers = true)]
     pub arguments: Vec<String>,
 }
 
@@ -95,7 +95,13 @@ pub struct GuideFile {
 }
 
 impl GuideFile {
-    pub fn read(&self, plan: &Plan) -> Result<Option<Guide>> {
+    pub fn read(&self, plan: &Plan, policy: Policy) -> Result<Option<Guide>> {
+        if self.guide.is_some() && !policy.is_guided() {
+            streams::warn([Diagnostic::new(
+                Code::IgnoredOption,
+                format!("policy {policy} does not use a guide"),
+            )]);
+        }
         let read = |path: &PathBuf| {
             Profile::read(&*streams::open(path)?)
                 .and_then(|it| it.guide(plan))

@@ -20,7 +20,7 @@ pub struct Joins {
 impl Joins {
     pub fn run(self) -> Result<Status> {
         self.file.with(|plan| {
-            let guide = self.guide.read(plan)?;
+            let guide = self.guide.read(plan, Policy::V1_5)?;
             let line = |Join { label, verdict, copies, executions, exposed_accesses }: Join| {
                 let (name, function) = (plan.block_name(label), plan.function_name(plan.function_of(label)));
                 let counts = guide

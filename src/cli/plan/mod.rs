@@ -1,5 +1,6 @@
 //! `profseal plan`
 
+mod bench;
 mod emit;
 mod input;
 mod joins;
@@ -22,6 +23,7 @@ pub enum Plan {
     Verify(verify::Verify),
     Joins(joins::Joins),
     Emit(emit::Emit),
+    Bench(bench::Bench),
 }
 
 impl Plan {
@@ -33,6 +35,7 @@ impl Plan {
             Self::Verify(command) => command.run(),
             Self::Joins(command) => command.run(),
             Self::Emit(command) => command.run(),
+            Self::Bench(command) => command.run(),
         }
     }
 }

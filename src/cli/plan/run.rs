@@ -20,19 +20,20 @@ const SUPERVISED: &str = "PROFSEAL_NATIVE_CHILD";
 /// Prints the result, the trap if there was one, each array as the run left it, and the evaluator's steps. The exit status is 1 after a trap.
 #[derive(Args)]
 #[command(after_help = "Example:\n  profseal plan run examples/kernels/sieve.plan -- fill:100:0")]
+#[command(mut_arg("guide", |guide| guide.requires("policy")))]
 pub struct Run {
     #[command(flatten)]
     file: PlanFile,
-    /// Run the machine code of this policy: ordinary, 1.4 or 1.5
+    /// Run the machine code of this policy: ordinary, 1.4, 1.5 or 2.0
     #[arg(long, value_name = "P", conflicts_with = "budget")]
     policy: Option<Policy>,
     #[command(flatten)]
     guide: GuideFile,
     /// Allow the evaluator fewer steps than its ceiling of 100000000
-    #[arg(long, value_name = "STEPS", conflicts_with = "guide")]
+    #[arg(long, value_name = "STEPS")]
     budget: Option<u64>,
     /// How long a native run may take
-    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = parse_seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = parse_seconds, requires = "policy")]
     timeout: Duration,
     /// Print arrays in full, and not as digests
     #[arg(long)]
@@ -47,7 +48,7 @@ impl Run {
             return supervise(self.timeout);
         }
         self.file.with(|plan| {
-            let (call, guide) = (self.call.call(plan)?, self.guide.read(plan)?);
+            let call = self.call.call(plan)?;
             let outcome = match self.policy {
                 None => Evaluator::new(plan).run(call, self.budget)?,
                 Some(policy) => {
@@ -55,7 +56,7 @@ impl Run {
                     #[cfg(target_os = "linux")]
                     rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))
                         .map_err(std::io::Error::from)?;
-                    let encoding = Encoding::new(plan, policy, guide.as_ref())?;
+                    let encoding = Encoding::new(plan, policy, self.guide.read(plan, policy)?.as_ref())?;
                     warn_of_fallbacks(&encoding);
                     encoding.run(call)?
                 }
@@ -68,7 +69,8 @@ impl Run {
 
 /// Runs this command again in a child, which can be stopped. Its output waits in a file, so a slow reader costs no time.
 fn supervise(timeout: Duration) -> Result<Status> {
-    let mut output = tempfile::tempfile()?;
+    let mut output =
+        tempfile::tempfile().map_err(|error| Diagnostic::from(error).in_file(std::env::temp_dir()))?;
     let mut again = Command::new(std::env::current_exe()?);
     let mut child =
         again.args(std::env::args_os().skip(1)).env(SUPERVISED, "1").stdout(output.try_clone()?).spawn()?;

@@ -22,7 +22,7 @@ pub struct Verify {
     /// The plan to replay
     plan: Option<PathBuf>,
     /// The arguments of the run
-    #[arg(value_name = "ARG", last = true, requires = "plan")]
+    #[arg(value_name = "ARG", allow_negative_numbers = true)]
     arguments: Vec<String>,
 }
 

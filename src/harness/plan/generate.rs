@@ -37,6 +37,10 @@ enum Role {
     Head(usize),
     /// It steps `n`, and goes back to this block.
     Latch(usize),
+    /// It branches to the next two blocks.
+    Fork,
+    /// It is one of those, and goes on to this block.
+    Arm(usize),
 }
 
 struct Generator<'a> {
@@ -63,11 +67,11 @@ impl Case {
     fn draw(mut dice: Dice) -> Self {
         let arrays =
             (0..dice.below(4)).map(|_| dice.pick(&[Type::I64Array, Type::F64Array, Type::U8Array])).collect();
-        let (risk, disorder) = (dice.pick(&[0, 10, 30, 60]), dice.pick(&[0, 5, 15, 50]));
+        let (risk, disorder) = (dice.pick(&[0, 20, 50, 80]), dice.pick(&[0, 5, 15, 50]));
         let mut generator =
             Generator { dice, functions: Vec::new(), arrays, risk, disorder, text: String::new() };
         for _ in 0..generator.dice.pick(&[1, 1, 1, 2, 2, 3]) {
-            let scalars = generator.dice.pick(&[0, 1, 2, 3, 4, 4, 24]);
+            let scalars = if generator.dice.percent(4) { 24 } else { generator.dice.below(5) };
             let scalars: Vec<Type> = (0..scalars).map(|_| generator.dice.pick(&SCALARS)).collect();
             let named = generator
                 .arrays
@@ -117,8 +121,9 @@ impl Generator<'_> {
     }
 
     fn function(&mut self, number: usize) {
-        let (count, width) =
-            (3 + self.dice.below(14), self.dice.pick(&[1, 2, 2, 3, 3, 3, 4, 4, 5, 6, 8, 12, 20, 36, 63]));
+        let widths: &[usize] =
+            if self.dice.percent(8) { &[14, 20, 20, 36, 63] } else { &[1, 2, 2, 3, 3, 3, 4, 4, 5, 8] };
+        let (count, width) = (3 + self.dice.below(14), self.dice.pick(widths));
         let common = self.state(width);
         let states: Vec<Variables> = (0..count)
             .map(|_| if self.dice.percent(85) { common.clone() } else { self.state(width.min(5)) })
@@ -128,6 +133,13 @@ impl Generator<'_> {
             let (a, b) = (self.dice.below(count - 1), self.dice.below(count - 1));
             if let (true, Role::Free, Role::Free) = (a != b, roles[a], roles[b]) {
                 (roles[a.min(b)], roles[a.max(b)]) = (Role::Head(a.max(b)), Role::Latch(a.min(b)));
+            }
+        }
+        for first in 0..count.saturating_sub(3) {
+            if let (free @ [Role::Free, Role::Free, Role::Free], true) =
+                (&mut roles[first..first + 3], self.dice.percent(25))
+            {
+                free.copy_from_slice(&[Role::Fork, Role::Arm(first + 3), Role::Arm(first + 3)]);
             }
         }
         let (Function { params, returns }, rises) = (&self.functions[number], self.dice.percent(65));
@@ -203,14 +215,14 @@ impl Block<'_, '_> {
         format!("br live, {}, {}", self.edge(0), self.edge(self.states.len() - 1))
     }
 
-    fn call(&mut self) {
+    fn call(&mut self) -> (String, Type) {
         let callee = self.statements.dice.below(self.functions.len());
         let Function { params, returns } = &self.functions[callee];
         let depth =
             if callee > self.number { "1".into() } else { self.statements.temporary(Type::I64, "sub d, 1") };
         let arguments: Vec<String> =
             [depth].into_iter().chain(params[1..].iter().map(|&(_, ty)| self.statements.value(ty))).collect();
-        self.statements.result(*returns, &format!("call f{callee}({})", arguments.join(", ")));
+        (self.statements.result(*returns, &format!("call f{callee}({})", arguments.join(", "))), *returns)
     }
 
     fn body(&mut self, role: Role) -> String {
@@ -243,6 +255,14 @@ impl Block<'_, '_> {
                 self.statements.define("n", Type::I64, &step);
                 return format!("tail {}", self.edge(head));
             }
+            (Role::Arm(join), choice) => {
+                (0..choice % 3).for_each(|_| self.statements.harmless());
+                return format!("tail {}", self.edge(join));
+            }
+            (Role::Fork, _) => {
+                let condition = self.statements.compare();
+                return format!("br {condition}, {}, {}", self.edge(self.next), self.edge(self.next + 1));
+            }
             (_, 0..=1) => {}
             (_, 2..=7) => self.statements.harmless(),
             (_, 8..=11) => {
@@ -258,13 +278,23 @@ impl Block<'_, '_> {
 
     fn long_body(&mut self, returns: Type) -> String {
         for _ in 0..self.statements.dice.pick(&[0, 1, 2, 3, 4, 6, 12]) {
-            if self.statements.dice.percent(8) { self.call() } else { self.statements.any() }
+            if self.statements.dice.percent(8) { _ = self.call() } else { self.statements.any() }
         }
         match self.statements.dice.below(20) {
-            0 => {
+            0 | 19 => {
                 if self.statements.dice.percent(60) {
-                    self.call();
-                    self.statements.dice.percent(50).then(|| self.statements.harmless());
+                    let (result, ty) = self.call();
+                    match self.statements.dice.word("add mul or xor sub same same") {
+                        _ if ty != returns => {}
+                        op if op == "same" || ty != Type::I64 => return format!("ret {result}"),
+                        op => {
+                            let other = self.statements.value(ty);
+                            return format!(
+                                "ret {}",
+                                self.statements.temporary(ty, &format!("{op} {result}, {other}"))
+                            );
+                        }
+                    }
                 }
                 format!("ret {}", self.statements.value(returns))
             }

@@ -51,13 +51,13 @@ pub(super) fn evaluates(plan: &Plan, call: &Call, budget: u64) -> Result<Option<
 }
 
 /// Every policy gives the evaluator's result, trap and arrays on the CPU, and none falls back but for its size.
-/// Returns the outcome, unless the plan takes more than [`BUDGET`].
-pub fn agrees(plan: &Plan, call: &Call, is_guided: bool) -> Result<Option<Outcome>, String> {
+/// Returns the outcome and whether 1.5 did, unless the plan takes more than [`BUDGET`].
+pub fn agrees(plan: &Plan, call: &Call, is_guided: bool) -> Result<Option<(Outcome, bool)>, String> {
     let Some(outcome) = unless_out_of_budget(Evaluator::new(plan).run(call.clone(), Some(BUDGET)))? else {
         return Ok(None);
     };
     let guide = is_guided.then(|| Guide::measure(plan, call.clone(), None)).transpose().map_err(failed)?;
-    let expected = Outcome { steps: None, ..outcome };
+    let (expected, mut has_fallen_back) = (Outcome { steps: None, ..outcome }, false);
     for &policy in Policy::ALL {
         let encoding = Encoding::new(plan, policy, guide.as_ref()).map_err(failed)?;
         let is_expected =
@@ -67,12 +67,13 @@ pub fn agrees(plan: &Plan, call: &Call, is_guided: bool) -> Result<Option<Outcom
             .iter()
             .find(|fallback| !is_expected(fallback))
             .map_or(Ok(()), |fallback| Err(fallback.to_string()))?;
+        has_fallen_back |= encoding.used() != policy;
         match encoding.run(call.clone()) {
             Err(error) if error.code() == Code::UnsupportedHost => {}
             native => same(&format!("the run under policy {policy}"), &expected, &native.map_err(failed)?)?,
         }
     }
-    Ok(Some(expected))
+    Ok(Some((expected, has_fallen_back)))
 }
 
 /// The planner's verdicts are the naive model's, and the checker accepts its chains. Returns the number of joins.
@@ -116,6 +117,19 @@ pub fn tiles(encoding: &Encoding) -> Result<(), String> {
                 return Err(format!("{atom:?} has no baseline instruction at {}", instruction.ip()));
             }
             starts.insert(instruction.ip());
+            // A long jump backwards would come closer by the bytes that it saves.
+            let end = if instruction.near_branch64() > instruction.ip() {
+                instruction.next_ip()
+            } else {
+                instruction.ip() + 2
+            };
+            let would_fit = i8::try_from(instruction.near_branch64().wrapping_sub(end).cast_signed()).is_ok();
+            if encoding.used() == Policy::V1_5
+                && (instruction.is_jcc_near() || instruction.is_jmp_near())
+                && would_fit
+            {
+                return Err(format!("the jump at {} could be short", instruction.ip()));
+            }
             if matches!(
                 instruction.flow_control(),
                 FlowControl::UnconditionalBranch | FlowControl::ConditionalBranch | FlowControl::Call

@@ -9,11 +9,15 @@ mod naive_joins;
 mod operations;
 mod properties;
 mod reduce;
+mod sampler;
+mod samples;
 mod seals;
 mod statements;
 
 pub use generate::Case;
 pub(super) use reduce::Reducible;
+pub use sampler::Sampler;
+pub use samples::{PAIRS, Samples};
 
 use super::area::Area;
 

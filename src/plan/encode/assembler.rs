@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
 use iced_x86::{Code as X, ConditionCode, Encoder, IcedError, Instruction, MemoryOperand, Register};
 
 use super::atom::{Class, Counter, EventSite, Tag};
@@ -21,6 +22,8 @@ pub(super) enum Arg {
     Register(Register),
     Memory(MemoryOperand),
     Immediate(i64),
+    /// A word after the code.
+    Data(Mark),
 }
 
 impl From<Register> for Arg {
@@ -60,6 +63,13 @@ pub(super) enum Item {
     Jump(ConditionCode, Mark),
     /// A call, or an instruction with an operand that is relative to RIP.
     Relative(X, Register, Mark),
+    /// A constant.
+    Word(u64),
+    /// Bytes that do nothing, up to the next multiple, unless that takes more than `most`.
+    Padding {
+        multiple: usize,
+        most: usize,
+    },
     /// Four bytes: how far `to` is from `table`.
     TableEntry {
         table: Mark,
@@ -95,6 +105,13 @@ impl Exit {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Alignment {
+    Function,
+    /// It starts a loop, whose last fragment is at this place in the order.
+    Loop(usize),
+}
+
 /// Code that is entered at its start, and stays in one piece.
 pub(super) struct Fragment {
     pub mark: Mark,
@@ -102,6 +119,7 @@ pub(super) struct Fragment {
     pub exit: Exit,
     /// Whether it is expected never to run.
     pub is_cold: bool,
+    pub alignment: Option<Alignment>,
 }
 
 pub(super) struct Assembler {
@@ -112,6 +130,7 @@ pub(super) struct Assembler {
     pub marks: Dense<Mark, ()>,
     /// Tables and constants, which go after all code.
     pub data: Vec<Item>,
+    constants: HashMap<u64, Mark>,
     /// The traps that code so far jumps to.
     traps: Vec<(Mark, Trap)>,
     /// The first instruction that could not be encoded.
@@ -127,6 +146,7 @@ impl Assembler {
             fragments: Vec::new(),
             marks: Dense::default(),
             data: Vec::new(),
+            constants: HashMap::default(),
             traps: Vec::new(),
             error: None,
         }
@@ -136,6 +156,10 @@ impl Assembler {
         self.marks.push(())
     }
 
+    pub fn place(&mut self, mark: Mark) {
+        self.items.push(Item::Mark(mark));
+    }
+
     pub fn atom(&mut self, site: EventSite, class: Class, counter: Counter) {
         self.items.push(Item::Atom(Tag(site, class, counter)));
     }
@@ -143,12 +167,19 @@ impl Assembler {
     /// Makes a fragment of everything since the last.
     pub fn finish_fragment(&mut self, mark: Mark, exit: Exit, is_cold: bool) {
         let start = self.fragments.last().map_or(0, |fragment| fragment.items.end);
-        self.fragments.push(Fragment { mark, items: start..self.items.len(), exit, is_cold });
+        self.fragments.push(Fragment {
+            mark,
+            items: start..self.items.len(),
+            exit,
+            is_cold,
+            alignment: None,
+        });
     }
 
     pub fn instruction(&mut self, code: X, args: &[Arg]) {
         use Arg::*;
         let instruction = match *args {
+            [Register(a), Data(mark)] => return self.relative(code, a, mark),
             [] => Ok(Instruction::with(code)),
             [Register(a)] => Instruction::with1(code, a),
             [Memory(a)] => Instruction::with1(code, a),
@@ -189,7 +220,7 @@ impl Assembler {
         let after = self.mark();
         self.jump(condition, after);
         body(self);
-        self.items.push(Item::Mark(after));
+        self.place(after);
     }
 
     /// Lists `targets` after the code, as offsets from the mark that it returns.
@@ -198,6 +229,28 @@ impl Assembler {
         self.data.extend([Item::Atom(Tag(site, Class::Filler, Counter::Never)), Item::Mark(table)]);
         self.data.extend(targets.into_iter().map(|to| Item::TableEntry { table, to }));
         table
+    }
+
+    pub fn constant(&mut self, site: EventSite, bits: u64) -> Arg {
+        Arg::Data(*self.constants.entry(bits).or_insert_with(|| {
+            let (mark, filler) = (self.marks.push(()), Tag(site, Class::Filler, Counter::Never));
+            self.data.extend([
+                Item::Atom(filler),
+                Item::Padding { multiple: 8, most: 7 },
+                Item::Mark(mark),
+                Item::Word(bits),
+            ]);
+            mark
+        }))
+    }
+
+    /// Whether the atom in progress has a jump.
+    pub fn jumps_within_atom(&self) -> bool {
+        self.items
+            .iter()
+            .rev()
+            .take_while(|item| !matches!(item, Item::Atom(_)))
+            .any(|item| matches!(item, Item::Jump(..)))
     }
 
     pub fn trap_if(&mut self, condition: ConditionCode, kind: TrapKind, site: Site) {

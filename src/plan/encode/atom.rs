@@ -1,7 +1,9 @@
 //! The spans of the code, each with the reason it exists and the counter that says how often it runs.
 
 use std::fmt::{self, Display};
+use std::sync::Arc;
 
+use super::optimised::CopyId;
 use crate::plan::model::{EdgeId, FunctionId, Label, Plan, Site};
 use crate::plan::value::Trap;
 use crate::{Code, Diagnostic, Result};
@@ -93,6 +95,21 @@ pub(crate) enum Counter {
     Trap(Trap),
     /// How often the chain that this edge starts ended in this arm of its test.
     ChainArm(EdgeId, u8),
+    /// Once, if the run traps.
+    Trapped,
+    /// How often this copy of a block got as far as the instruction with this index, or as its terminator.
+    Copy(CopyId, u32),
+    CopyArm(CopyId, u8),
+    /// How often the call with this index in this copy entered its function.
+    CopyCall(CopyId, u32),
+    Sum(Arc<[Counter]>),
+}
+
+impl Counter {
+    pub fn sum(terms: impl IntoIterator<Item = Self>) -> Self {
+        let terms: Arc<[Self]> = terms.into_iter().collect();
+        if let [only] = &*terms { only.clone() } else { Self::Sum(terms) }
+    }
 }
 
 /// An atom without its span.

@@ -3,7 +3,7 @@
 //! A caller makes the callee's frame and writes the arguments to their homes in it. The result comes back in RAX.
 //! R11 counts the calls that may still nest, and R10 has the stack pointer that a trap returns with.
 
-use iced_x86::Register::{EAX, R10, R11, RAX, RBP, RCX, RDI, RSI, RSP};
+use iced_x86::Register::{R10, R11, RAX, RBP, RCX, RDI, RSI, RSP};
 use iced_x86::{ConditionCode as Cc, MemoryOperand};
 
 use super::assembler::{Assembler, Exit, Leap, Mark, emit};
@@ -42,7 +42,11 @@ pub(super) fn encode(plan: &Plan, sharing: Option<&Sharing>, order: Order) -> Re
     });
     let guide = if let Order::Weighted(guide) = order { guide } else { None };
     let mut emitter = Emitter { plan, sharing, guide, assembler, bodies, edges, frame_bytes };
-    entries.iter().for_each(|(function, &entry)| emitter.function(function, entry));
+    let starts = guide.map(|guide| guide.starts(plan));
+    for (function, &entry) in entries.iter() {
+        emitter.entry_from_c(function, entry, starts.as_ref().is_some_and(|starts| !starts[function]));
+        emitter.function(function);
+    }
     let order = matches!(order, Order::Weighted(_)).then(|| layout::weighted(&emitter.assembler));
     link(emitter.assembler, order.as_deref(), &entries)
 }
@@ -75,8 +79,7 @@ impl Emitter<'_> {
         self.guide.is_some_and(|guide| guide.blocks[label] == 0)
     }
 
-    fn function(&mut self, function: FunctionId, entry: Mark) {
-        self.entry_from_c(function, entry);
+    fn function(&mut self, function: FunctionId) {
         for label in self.plan[function].blocks.iter() {
             if self.sharing.is_none_or(|sharing| sharing.bodies[label]) {
                 let exit = self.body(label);
@@ -101,7 +104,7 @@ impl Emitter<'_> {
         });
     }
 
-    fn entry_from_c(&mut self, function: FunctionId, mark: Mark) {
+    fn entry_from_c(&mut self, function: FunctionId, mark: Mark, is_cold: bool) {
         let (site, assembler) = (EventSite::Enter(function), &mut self.assembler);
         assembler.atom(site, Class::Prologue, Counter::Start(function));
         emit!(assembler, Push_r64, RBP);
@@ -119,10 +122,10 @@ impl Emitter<'_> {
         assembler.copy(RSP, R10);
         emit!(assembler, Pop_r64, RSI);
         assembler.copy(at(RSI, 0), RAX);
-        emit!(assembler, Xor_r32_rm32, EAX, EAX);
+        assembler.clear(RAX);
         emit!(assembler, Pop_r64, RBP);
         emit!(assembler, Retnq);
-        self.assembler.finish_fragment(mark, Exit::Stop, self.is_cold(entry));
+        self.assembler.finish_fragment(mark, Exit::Stop, is_cold);
     }
 
     fn body(&mut self, label: Label) -> Exit {
@@ -154,7 +157,7 @@ impl Emitter<'_> {
                 assembler.compare(RAX, last as i64);
                 assembler.jump(Cc::ae, self.edges[block.edges.at(last)]);
                 let table = assembler.table(branch, self.edges[block.edges][..last].iter().copied());
-                assembler.dispatch(table, RAX, RCX);
+                assembler.dispatch(table, RAX, RAX, RCX);
                 Exit::Stop
             }
             Terminator::Ret(value) => {

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::assembler::Assembler;
+use super::assembler::{Alignment, Assembler, Mark};
 
 /// Goes through the jumps by falling count, and joins the ends of each if both are free and no ring forms. What is
 /// expected never to run goes last.
@@ -30,4 +30,32 @@ pub(super) fn weighted(assembler: &Assembler) -> Vec<usize> {
     let mut firsts: Vec<usize> = (0..fragments.len()).filter(|&number| !has_previous[number]).collect();
     firsts.sort_by_key(|&first| fragments[first].is_cold);
     firsts.into_iter().flat_map(|first| std::iter::successors(Some(first), |&number| next[number])).collect()
+}
+
+/// Marks the starts of functions, and of each run of fragments that ends with a jump back and has no hotter one in it.
+pub(super) fn align(assembler: &mut Assembler, order: &[usize], functions: impl Iterator<Item = Mark>) {
+    const LONGEST_LOOP: usize = 32;
+    let (mut positions, mut alignments) = (assembler.marks.with(usize::MAX), assembler.marks.with(None));
+    functions.for_each(|mark| alignments[mark] = Some(Alignment::Function));
+    let mut loops = Vec::new();
+    for (last, fragment) in order.iter().map(|&number| &assembler.fragments[number]).enumerate() {
+        positions[fragment.mark] = last;
+        let back =
+            fragment.exit.leaps().iter().filter(|leap| positions[leap.to] <= last && !fragment.is_cold);
+        loops.extend(
+            back.filter(|leap| last - positions[leap.to] < LONGEST_LOOP)
+                .map(|leap| (leap.count, leap.to, last)),
+        );
+    }
+    loops.sort_by_key(|&(count, _, last)| Reverse((count, last)));
+    let mut is_taken = vec![false; order.len()];
+    for (_, first, last) in loops {
+        if let span = &mut is_taken[positions[first]..=last]
+            && !span.contains(&true)
+        {
+            span.fill(true);
+            alignments[first] = Some(Alignment::Loop(last));
+        }
+    }
+    assembler.fragments.iter_mut().filter(|it| !it.is_cold).for_each(|it| it.alignment = alignments[it.mark]);
 }

@@ -5,6 +5,7 @@ mod atom;
 mod homed;
 mod layout;
 mod link;
+mod optimised;
 mod policy;
 mod templates;
 mod x86;
@@ -13,6 +14,7 @@ pub use atom::{Atom, Class, EventSite};
 pub(crate) use atom::{Counter, check_cover};
 use homed::Order;
 pub(crate) use link::Blob;
+pub(crate) use optimised::{BlockCopy, CopyId, Linkage, Unfolding};
 pub use policy::Policy;
 use sha2::{Digest, Sha256};
 
@@ -44,6 +46,7 @@ pub(crate) enum Copies {
     None,
     /// The test, if any, that ends the chain of each edge that starts one.
     Tests(Dense<EdgeId, Option<Label>>),
+    Blocks(Unfolding),
 }
 
 /// The machine code of a plan: position-independent, with no imports, and the same for the same inputs.
@@ -71,7 +74,8 @@ impl<'a> Encoding<'a> {
         alter: &dyn Fn(&mut Sharing),
     ) -> Result<Self> {
         guide.iter().try_for_each(|guide| guide.check(plan))?;
-        let ordinary = homed::encode(plan, None, Order::File)?;
+        // It is large and seldom needed, so a fallback makes it again.
+        let ordinary = Some(homed::encode(plan, None, Order::File)?).filter(|_| asked == Policy::Ordinary);
         let mut fallbacks = Vec::new();
         for &used in Policy::ALL.iter().rev().filter(|&&policy| policy <= asked) {
             let attempt = match used {
@@ -79,6 +83,7 @@ impl<'a> Encoding<'a> {
                 Policy::V1_4 => {
                     Planner::new(plan).and_then(|planner| chained(plan, &planner.sharing, Order::File))
                 }
+                Policy::V2_0 => optimised::encode(plan, guide),
                 Policy::V1_5 => with_shared_joins(plan, guide, alter),
             };
             match attempt {
@@ -86,7 +91,8 @@ impl<'a> Encoding<'a> {
                 Err(cause) => fallbacks.push(Fallback { policy: used, cause }),
             }
         }
-        Ok(Self { plan, blob: ordinary, copies: Copies::None, asked, used: Policy::Ordinary, fallbacks })
+        let blob = ordinary.map_or_else(|| homed::encode(plan, None, Order::File), Ok)?;
+        Ok(Self { plan, blob, copies: Copies::None, asked, used: Policy::Ordinary, fallbacks })
     }
 
     /// The bytes.

@@ -13,24 +13,26 @@ pub enum Policy {
     /// Every block as it is written.
     Ordinary,
     /// Threads forwarders, orders moves, fuses compares, and absorbs blocks that one edge reaches.
-    #[default]
     V1_4,
     /// Also absorbs proven joins, and lays code out by weight.
     V1_5,
+    /// Inlines, optimises and allocates registers. Its bytes may change between releases.
+    #[default]
+    V2_0,
 }
 
 impl Policy {
     /// Every policy, lowest first.
-    pub const ALL: &[Self] = &[Self::Ordinary, Self::V1_4, Self::V1_5];
+    pub const ALL: &[Self] = &[Self::Ordinary, Self::V1_4, Self::V1_5, Self::V2_0];
 
     /// Whether its code depends on a guide.
     pub fn is_guided(self) -> bool {
         self >= Self::V1_5
     }
 
-    /// Its name in a profile.
+    /// Its name in a profile, where 2.0 has a patch number that rises whenever its bytes change.
     pub fn version(self) -> String {
-        self.to_string()
+        if self == Self::V2_0 { format!("{self}.{}", super::optimised::PATCH) } else { self.to_string() }
     }
 }
 
@@ -40,6 +42,7 @@ impl fmt::Display for Policy {
             Self::Ordinary => "ordinary",
             Self::V1_4 => "1.4",
             Self::V1_5 => "1.5",
+            Self::V2_0 => "2.0",
         })
     }
 }

@@ -183,7 +183,8 @@ impl Assembler {
             Div | Rem | UDiv | URem => {
                 self.load(RAX, a);
                 self.load(RCX, b);
-                self.guard_division(op, RCX, site);
+                self.guard_zero(RCX, site);
+                self.guard_minus_one(op, RCX, site);
                 return self.divide(op, RCX);
             }
             Select => {

@@ -1,6 +1,6 @@
 //! The x86-64 idioms that every policy uses.
 
-use iced_x86::Register::{AL, CL, EAX, EDX, RAX, RDX};
+use iced_x86::Register::{AL, CL, RAX, RDX};
 use iced_x86::{Code as X, ConditionCode as Cc, MemoryOperand, Register};
 
 use super::assembler::{Arg, Assembler, Mark, emit};
@@ -16,8 +16,9 @@ pub(super) fn displaced(base: Register, displacement: i64) -> MemoryOperand {
 }
 
 pub(super) fn indexed(base: Register, index: Register, scale: u32, displacement: i64) -> MemoryOperand {
-    // A size of 1 lets the encoder choose between one byte and four.
-    MemoryOperand::new(base, index, scale, displacement, (displacement != 0).into(), false, Register::None)
+    // A size of 1 lets the encoder choose between one byte and four, which it cannot without a base.
+    let size = if base == Register::None { 8 } else { (displacement != 0).into() };
+    MemoryOperand::new(base, index, scale, displacement, size, false, Register::None)
 }
 
 /// `bits` as an operand that the CPU extends by its sign, if it fits.
@@ -96,7 +97,7 @@ impl Assembler {
             (_, Arg::Immediate(_)) => X::Mov_rm64_imm32,
             (Arg::Memory(_), _) if is_float(from) => X::Movsd_xmmm64_xmm,
             (Arg::Memory(_), _) => X::Mov_rm64_r64,
-            (_, Arg::Memory(_)) if is_float(to) => X::Movsd_xmm_xmmm64,
+            (_, Arg::Memory(_) | Arg::Data(_)) if is_float(to) => X::Movsd_xmm_xmmm64,
             _ => match (is_float(to), is_float(from)) {
                 (true, true) => X::Movaps_xmm_xmmm128,
                 (true, false) => X::Movq_xmm_rm64,
@@ -161,18 +162,30 @@ impl Assembler {
 
     /// `to` becomes 1 if `condition` holds, and otherwise 0.
     pub fn set_if(&mut self, condition: Cc, to: Register) {
-        self.instruction(conditional(X::Seto_rm8, 1, condition), &[low_byte(to).into()]);
+        self.set_low_byte_if(condition, to);
         emit!(self, Movzx_r32_rm8, to.full_register32(), low_byte(to));
+    }
+
+    pub fn set_low_byte_if(&mut self, condition: Cc, to: Register) {
+        self.instruction(conditional(X::Seto_rm8, 1, condition), &[low_byte(to).into()]);
+    }
+
+    /// It spoils the flags.
+    pub fn clear(&mut self, register: Register) {
+        emit!(self, Xor_r32_rm32, register.full_register32(), register.full_register32());
     }
 
     pub fn copy_if(&mut self, condition: Cc, to: Register, from: Arg) {
         self.instruction(conditional(X::Cmovo_r64_rm64, 3, condition), &[to.into(), from]);
     }
 
-    /// Deals with the divisors on which the CPU would fault, for a dividend in RAX.
-    pub fn guard_division(&mut self, op: Op, divisor: Register, site: Site) {
+    pub fn guard_zero(&mut self, divisor: Register, site: Site) {
         emit!(self, Test_rm64_r64, divisor, divisor);
         self.trap_if(Cc::e, TrapKind::DivZero, site);
+    }
+
+    /// The CPU faults on the smallest integer by -1, even for the remainder. The dividend is in RAX.
+    pub fn guard_minus_one(&mut self, op: Op, divisor: Register, site: Site) {
         if matches!(op, Op::Div | Op::Rem) {
             self.compare(divisor, -1);
             self.unless(Cc::ne, |assembler| match op {
@@ -181,7 +194,7 @@ impl Assembler {
                     assembler.compare(RAX, 1);
                     assembler.trap_if(Cc::o, TrapKind::Overflow, site);
                 }
-                _ => emit!(assembler, Xor_r32_rm32, EAX, EAX),
+                _ => assembler.clear(RAX),
             });
         }
     }
@@ -192,7 +205,7 @@ impl Assembler {
             emit!(self, Cqo);
             emit!(self, Idiv_rm64, divisor);
         } else {
-            emit!(self, Xor_r32_rm32, EDX, EDX);
+            self.clear(RDX);
             emit!(self, Div_rm64, divisor);
         }
         if matches!(op, Op::Div | Op::UDiv) { RAX } else { RDX }
@@ -217,11 +230,11 @@ impl Assembler {
         });
     }
 
-    /// Jumps to entry `index` of `table`, spoiling both registers.
-    pub fn dispatch(&mut self, table: Mark, index: Register, scratch: Register) {
+    /// Jumps to entry `index` of `table`. `target` may be `index`.
+    pub fn dispatch(&mut self, table: Mark, index: Register, target: Register, scratch: Register) {
         self.relative(X::Lea_r64_m, scratch, table);
-        emit!(self, Movsxd_r64_rm32, index, indexed(scratch, index, 4, 0));
-        self.arithmetic(Op::Add, index, scratch);
-        emit!(self, Jmp_rm64, index);
+        emit!(self, Movsxd_r64_rm32, target, indexed(scratch, index, 4, 0));
+        self.arithmetic(Op::Add, target, scratch);
+        emit!(self, Jmp_rm64, target);
     }
 }

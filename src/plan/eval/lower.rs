@@ -4,15 +4,17 @@ use foldhash::HashMap;
 
 use super::observer::Event;
 use super::program::{
-    Access, EventId, Exit, Fork, MoveId, Operands, Passage, PassageId, Program, RING, SCRATCH, Slot, Step,
-    StepId,
+    Access, Exit, Fork, MoveId, Operands, Passage, PassageId, Program, RING, SCRATCH, Slot, Step, StepId,
 };
 use super::slots::{Entrances, Slots};
-use super::stretch::{Progress, Stretch, Work};
+use super::stretch::{Stretch, Work};
 use crate::plan::dense::{Id, Ids};
-use crate::plan::model::{EdgeId, FunctionId, Home, Label, Plan, Site, Terminator, Word};
+use crate::plan::model::{FunctionId, Home, Label, Plan, Terminator, Word};
 use crate::plan::moves::{Move, schedule};
 use crate::plan::op::{Op, Type};
+
+/// How much stretches may copy from other blocks, beyond the size of the plan.
+const COPYING_ALLOWANCE: usize = 1 << 16;
 
 pub(super) fn lower(plan: &Plan) -> Program {
     let mut lowering = Lowering {
@@ -22,11 +24,12 @@ pub(super) fn lower(plan: &Plan) -> Program {
         in_ring: 0,
         entrances: plan.blocks.with(None),
         pending: plan.functions.values().map(|function| function.entry()).collect(),
-        untold: Default::default(),
+        room: COPYING_ALLOWANCE + plan.insts.len() + plan.edges.len(),
+        first_event: 0,
+        untold: 0,
+        costs: vec![0],
     };
-    lowering.list_events();
-    lowering.program.starts =
-        plan.functions.ids().map(|it| lowering.enter(it, Progress::default(), Ids::default())).collect();
+    lowering.program.starts = plan.functions.ids().map(|it| lowering.enter(it, 0, Ids::default())).collect();
     let mut first_steps = plan.blocks.with(StepId::default());
     while let Some(label) = lowering.pending.pop() {
         first_steps[label] = lowering.program.steps.next_id();
@@ -46,42 +49,15 @@ struct Lowering<'a> {
     in_ring: Slot,
     entrances: Entrances,
     pending: Vec<Label>,
-    /// The first event of the passage in progress, and how far its stretch had come by then.
-    untold: (EventId, Progress),
+    room: usize,
+    /// The first event of the stretch in progress, and of its passage in progress.
+    first_event: usize,
+    untold: usize,
+    /// What the stretch has cost before each of its events, and after the last.
+    costs: Vec<u32>,
 }
 
 impl Lowering<'_> {
-    /// In file order, a block's instructions and then its edges.
-    fn list_events(&mut self) {
-        let plan = self.plan;
-        for (label, block) in plan.blocks.iter() {
-            for (site, index) in block.sites.iter().zip(0..) {
-                let after = EventId(self.program.events.next_id().0 + 1);
-                self.program.events.push((Event::Inst { label, index, site }, after));
-            }
-            for (edge, arm) in block.edges.iter().zip(0..=u8::MAX) {
-                let target = plan[edge].target;
-                let (values, words) = (plan[target].params.len() as u8, plan[target].homes.len() as u8);
-                self.program.events.push((
-                    Event::Edge { label, arm, edge, target, values, words },
-                    self.first_event(target),
-                ));
-            }
-        }
-    }
-
-    fn first_event(&self, label: Label) -> EventId {
-        EventId(self.plan[label].sites.start.0 + self.plan[label].edges.start.0)
-    }
-
-    fn event_after(&self, site: Site) -> EventId {
-        EventId(site.0 + 1 + self.plan[self.plan[site].label].edges.start.0)
-    }
-
-    fn event_of(&self, edge: EdgeId) -> EventId {
-        EventId(self.plan[self.plan[edge].label].sites.end.0 + edge.0)
-    }
-
     /// It may add a step, so it comes before the step that reads the slot.
     fn slot(&mut self, located: Word) -> Slot {
         let bits = match located {
@@ -112,29 +88,33 @@ impl Lowering<'_> {
         Ids { start, end: self.program.moves.next_id() }
     }
 
-    fn passage(&self, progress: Progress) -> Passage {
-        Passage { first: self.untold.0, length: progress.events - self.untold.1.events, ..Passage::default() }
+    /// `events` are where the passage ends in the stretch.
+    fn passage(&mut self, events: usize, transfer: Option<Event>) -> PassageId {
+        self.program.passages.push(Passage { events: self.untold..self.first_event + events, transfer })
     }
 
-    fn exit(&mut self, progress: Progress, transfer: EventId, target: Label, moves: Ids<MoveId>) -> Exit {
-        let passage =
-            self.program.passages.push(Passage { transfer: Some(transfer), ..self.passage(progress) });
-        let cost = progress.steps - self.untold.1.steps + self.program.events[transfer].0.steps();
-        Exit { to: StepId::new(target.index()), moves, passage, cost }
+    fn exit(&mut self, events: usize, transfer: Event, target: Label, moves: Ids<MoveId>) -> Exit {
+        let cost = self.costs[events] - self.costs[self.untold - self.first_event] + transfer.steps();
+        Exit { to: StepId::new(target.index()), moves, passage: self.passage(events, Some(transfer)), cost }
     }
 
-    fn enter(&mut self, function: FunctionId, progress: Progress, moves: Ids<MoveId>) -> Exit {
+    fn enter(&mut self, function: FunctionId, events: usize, moves: Ids<MoveId>) -> Exit {
         let callee = &self.plan[function];
         let event =
             Event::Enter { function, values: callee.params.len() as u8, words: callee.param_words as u8 };
-        let transfer = self.program.events.push((event, EventId::default()));
-        self.exit(progress, transfer, callee.entry(), moves)
+        self.exit(events, event, callee.entry(), moves)
     }
 
     fn stretch(&mut self, first: Label) {
-        let (plan, stretch) = (self.plan, Stretch::new(self.plan, first));
+        let (plan, stretch) = (self.plan, Stretch::new(self.plan, first, &mut self.room));
         let mut slots = Slots::new(plan, first, &stretch, &self.entrances);
-        self.untold = (self.first_event(first), Progress::default());
+        (self.first_event, self.untold) = (self.program.events.len(), self.program.events.len());
+        self.program.events.extend(&stretch.events);
+        self.costs.truncate(1);
+        stretch
+            .events
+            .iter()
+            .for_each(|event| self.costs.push(self.costs[self.costs.len() - 1] + event.steps()));
         stretch.work.iter().for_each(|work| self.work(&mut slots, work));
         let mut exits = Vec::new();
         for (edge, passed) in &stretch.edges {
@@ -145,7 +125,7 @@ impl Lowering<'_> {
             });
             let moves = entrance.clone().into_iter().zip(passed.iter().map(|&input| slots.locate(input)));
             let moves = self.moves(moves);
-            exits.push(self.exit(stretch.progress, self.event_of(*edge), target, moves));
+            exits.push(self.exit(stretch.events.len(), Event::of_edge(plan, *edge), target, moves));
         }
         let deciding: Vec<Slot> =
             stretch.deciding.iter().map(|&input| self.slot(slots.locate(input))).collect();
@@ -157,9 +137,9 @@ impl Lowering<'_> {
             }
             (Terminator::Switch(_), _) => Step::Switch { on: deciding[0], last: exits.len() as u32 - 1 },
             (Terminator::Ret(_), _) => {
-                let transfer =
-                    self.program.events.push((Event::Ret { label: stretch.last }, EventId::default()));
-                let Exit { passage, cost, .. } = self.exit(stretch.progress, transfer, first, Ids::default());
+                let transfer = Event::Ret { label: stretch.last };
+                let Exit { passage, cost, .. } =
+                    self.exit(stretch.events.len(), transfer, first, Ids::default());
                 Step::Ret { value: deciding[0], passage, cost }
             }
         };
@@ -176,14 +156,12 @@ impl Lowering<'_> {
         let freed = slots.release(work);
         let saved = if inst.op == Op::Call { slots.extent() as u16 } else { 0 };
         let to = work.result.map_or_else(|| from[3], |result| slots.define(result, freed).into());
-        let up_to_here =
-            inst.op.may_trap().then(|| Passage { site: work.site, ..self.passage(work.progress) });
-        let passage = up_to_here.map(|passage| self.program.passages.push(passage)).unwrap_or_default();
+        let passage = if inst.op.may_trap() { self.passage(work.events, None) } else { PassageId::default() };
         let step = match (inst.callee, inst.op) {
             (Some(callee), _) => {
                 let moves = self.moves((0..).zip(located));
-                let exit = self.enter(callee, work.progress, moves);
-                self.untold = (self.event_after(work.site), work.progress);
+                let exit = self.enter(callee, work.events, moves);
+                self.untold = self.first_event + work.events;
                 self.program.most_saved = self.program.most_saved.max(Some(saved));
                 Step::Call { to, saved, exit, too_deep: passage }
             }

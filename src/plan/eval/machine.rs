@@ -81,13 +81,14 @@ impl<O: Observer> Observer for Metered<'_, O> {
 }
 
 impl Program {
-    /// Returns the result's word or the trap, and the steps taken.
-    pub fn run(
+    /// Returns the result's word or the trap, and the steps taken. `pass` gets each passage that is run in full.
+    pub fn run<O: Observer>(
         &self,
         function: FunctionId,
         arguments: &mut [Value],
         budget: u64,
-        observer: &mut impl Observer,
+        observer: &mut O,
+        mut pass: impl FnMut(PassageId, &mut O) -> Result<()>,
     ) -> Result<(Result<u64, Trap>, u64)> {
         let mut registers: Box<Registers> = vec![0; 1 << Slot::BITS].try_into().expect("that is its length");
         registers[usize::from(SCRATCH) + 1..][..self.literals.len()].copy_from_slice(&self.literals);
@@ -98,13 +99,19 @@ impl Program {
             frames: vec![Frame::default(); depth],
             stack: vec![0; depth * usize::from(self.most_saved.unwrap_or(0))],
         };
-        match machine.run(&mut registers, &self.starts[function], budget, observer)? {
+        match machine
+            .run(&mut registers, &self.starts[function], budget, |passage| pass(passage, observer))?
+        {
             (Halt::Returned(word), fuel) => Ok((Ok(word), budget - fuel)),
             (Halt::Within(passage, trap), fuel) => {
                 let mut metered = Metered { fuel, budget, observer };
                 self.tell(passage, &mut metered)?;
-                let kind = trap.expect("a passage that costs too much runs out of fuel");
-                let trap = Trap { kind, site: self.passages[passage].site };
+                let (Some(kind), Some(&Event::Inst { site, .. })) =
+                    (trap, self.events[self.passages[passage].events.clone()].last())
+                else {
+                    unreachable!("a passage that costs too much runs out of fuel");
+                };
+                let trap = Trap { kind, site };
                 metered.observe(Event::Trap(trap))?;
                 Ok((Err(trap), budget - metered.fuel))
             }
@@ -119,7 +126,7 @@ impl Machine<'_> {
         registers: &mut Registers,
         start: &Exit,
         mut fuel: u64,
-        observer: &mut impl Observer,
+        mut pass: impl FnMut(PassageId) -> Result<()>,
     ) -> Result<(Halt, u64)> {
         let program = self.program;
         let (steps, mut depth, mut top) = (program.steps.values().as_slice(), 0, 0);
@@ -151,7 +158,7 @@ impl Machine<'_> {
             ($passage:expr, $cost:expr) => {
                 let Some(left) = fuel.checked_sub($cost.into()) else { halt!($passage, None) };
                 fuel = left;
-                program.tell($passage, observer)?;
+                pass($passage)?;
             };
         }
         macro_rules! take {

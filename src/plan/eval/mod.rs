@@ -9,6 +9,7 @@ mod stretch;
 
 pub use observer::{Event, Observer};
 
+use self::program::PassageId;
 use super::model::Plan;
 use super::value::{Call, Outcome, Value};
 use crate::limits::plan::{EVALUATION_STEPS, PROFILE_STEPS};
@@ -36,10 +37,53 @@ impl<'a> Evaluator<'a> {
         self.evaluate(call, within(PROFILE_STEPS, budget)?, observer)
     }
 
+    /// Tells `take` how often each event of a run happens, in no order. It counts passages, which is quicker.
+    pub(crate) fn tally(
+        &self,
+        call: Call,
+        budget: Option<u64>,
+        take: impl FnMut(Event, u64) -> Result<()>,
+    ) -> Result<()> {
+        struct Times<F>(u64, F);
+        impl<F: FnMut(Event, u64) -> Result<()>> Observer for Times<F> {
+            fn observe(&mut self, event: Event) -> Result<()> {
+                self.1(event, self.0)
+            }
+        }
+        let (mut runs, mut times) = (self.program.passages.with(0), Times(1, take));
+        // Each costs a step, so no count can overflow.
+        let count = |passage, _: &mut _| {
+            runs[passage] += 1;
+            Ok(())
+        };
+        self.evaluate_by(call, within(PROFILE_STEPS, budget)?, &mut times, count)?;
+        for (passage, &count) in runs.iter().filter(|&(_, &count)| count > 0) {
+            times.0 = count;
+            self.program.tell(passage, &mut times)?;
+        }
+        Ok(())
+    }
+
     fn evaluate(&self, call: Call, budget: u64, observer: &mut impl Observer) -> Result<Outcome> {
+        self.evaluate_by(
+            call,
+            budget,
+            observer,
+            #[inline(always)]
+            |passage, observer| self.program.tell(passage, observer),
+        )
+    }
+
+    fn evaluate_by<O: Observer>(
+        &self,
+        call: Call,
+        budget: u64,
+        observer: &mut O,
+        pass: impl FnMut(PassageId, &mut O) -> Result<()>,
+    ) -> Result<Outcome> {
         call.check(self.plan)?;
         let Call { function, mut arguments } = call;
-        let (result, steps) = self.program.run(function, &mut arguments, budget, observer)?;
+        let (result, steps) = self.program.run(function, &mut arguments, budget, observer, pass)?;
         let result = result.map(|word| Value::scalar(self.plan[function].returns, word));
         Ok(Outcome { result, arguments, steps: Some(steps) })
     }

@@ -1,7 +1,7 @@
 //! What a run tells whoever watches it.
 
 use crate::Result;
-use crate::plan::model::{EdgeId, FunctionId, Label, Site};
+use crate::plan::model::{EdgeId, FunctionId, Label, Plan, Site};
 use crate::plan::value::Trap;
 
 /// One piece of work that was charged and done.
@@ -50,6 +50,18 @@ pub enum Event {
 }
 
 impl Event {
+    pub(super) fn of_edge(plan: &Plan, edge: EdgeId) -> Self {
+        let (label, arm, target) = (plan[edge].label, plan.arm_of(edge) as u8, plan[edge].target);
+        Self::Edge {
+            label,
+            arm,
+            edge,
+            target,
+            values: plan[target].params.len() as u8,
+            words: plan[target].homes.len() as u8,
+        }
+    }
+
     /// What it costs.
     pub fn steps(self) -> u32 {
         match self {

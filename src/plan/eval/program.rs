@@ -4,16 +4,17 @@
 //! [`Passage`], and are charged and told at the second. Nobody can see that the work was done first: an observer gets
 //! only numbers, and a run that stops short gives no arrays back.
 
+use std::ops::Range;
+
 use super::observer::{Event, Observer};
 use crate::Result;
 use crate::plan::dense::{Dense, Ids, ids};
-use crate::plan::model::{FunctionId, Site};
+use crate::plan::model::FunctionId;
 use crate::plan::op::Op;
 
 ids! {
     pub(super) struct StepId;
     pub(super) struct PassageId;
-    pub(super) struct EventId;
     pub(super) struct MoveId;
 }
 
@@ -117,14 +118,11 @@ pub(super) enum Step {
     },
 }
 
-/// A number of events that follow each other, and then perhaps an enter, an edge or a return.
-#[derive(Clone, Copy, Default)]
+/// Events in a row, and then perhaps an enter, an edge or a return.
+#[derive(Clone)]
 pub(super) struct Passage {
-    pub first: EventId,
-    pub length: u32,
-    pub transfer: Option<EventId>,
-    /// The instruction at which it ends, if that traps.
-    pub site: Site,
+    pub events: Range<usize>,
+    pub transfer: Option<Event>,
 }
 
 #[derive(Default)]
@@ -133,8 +131,7 @@ pub(super) struct Program {
     /// Each is a destination and a source.
     pub moves: Dense<MoveId, (Slot, Slot)>,
     pub passages: Dense<PassageId, Passage>,
-    /// Each with the one after it, where that is certain.
-    pub events: Dense<EventId, (Event, EventId)>,
+    pub events: Vec<Event>,
     pub starts: Dense<FunctionId, Exit>,
     /// The slots after the scratch word.
     pub literals: Vec<u64>,
@@ -143,20 +140,13 @@ pub(super) struct Program {
 }
 
 impl Program {
-    /// Nothing here can panic or loop for ever, so for an observer that does nothing it compiles to nothing.
+    /// Nothing here can panic, so for an observer that does nothing it compiles to nothing.
     #[inline(always)]
     pub fn tell(&self, passage: PassageId, observer: &mut impl Observer) -> Result<()> {
         let Some(passage) = self.passages.get(passage) else { return Ok(()) };
-        let mut next = passage.first;
-        for _ in 0..passage.length {
-            if let Some(&(event, after)) = self.events.get(next) {
-                observer.observe(event)?;
-                next = after;
-            }
+        for &event in self.events.get(passage.events.clone()).unwrap_or_default() {
+            observer.observe(event)?;
         }
-        match passage.transfer.and_then(|transfer| self.events.get(transfer)) {
-            Some(&(event, _)) => observer.observe(event),
-            None => Ok(()),
-        }
+        passage.transfer.map_or(Ok(()), |event| observer.observe(event))
     }
 }

@@ -1,5 +1,6 @@
 //! A block together with the small blocks that its `tail` edges lead through, as straight code on numbered values.
 
+use super::observer::Event;
 use crate::plan::dense::{Dense, ids};
 use crate::plan::model::{EdgeId, Label, Operand, Plan, Site, Terminator, Word, words};
 use crate::plan::op::Op;
@@ -23,15 +24,8 @@ pub(super) struct Work {
     pub site: Site,
     pub inputs: Vec<Input>,
     pub result: Option<Number>,
-    /// How far the stretch has come once it has run.
-    pub progress: Progress,
-}
-
-/// A number of events, and the steps that they cost.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Progress {
-    pub events: u32,
-    pub steps: u32,
+    /// How many of the stretch's events have happened once it has run.
+    pub events: usize,
 }
 
 pub(super) struct Stretch {
@@ -43,11 +37,13 @@ pub(super) struct Stretch {
     pub deciding: Vec<Input>,
     pub compare: Option<Op>,
     pub edges: Vec<(EdgeId, Vec<Input>)>,
-    pub progress: Progress,
+    /// Up to its terminator.
+    pub events: Vec<Event>,
 }
 
 impl Stretch {
-    pub fn new(plan: &Plan, first: Label) -> Self {
+    /// `room` is how much all stretches may still copy.
+    pub fn new(plan: &Plan, first: Label, room: &mut usize) -> Self {
         let mut stretch = Self {
             values: Dense::default(),
             work: Vec::new(),
@@ -55,7 +51,7 @@ impl Stretch {
             deciding: Vec::new(),
             compare: None,
             edges: Vec::new(),
-            progress: Progress::default(),
+            events: Vec::new(),
         };
         let mut homes: Vec<Input> =
             (0..plan[first].homes.end).map(|_| Input::Value(stretch.values.push(()))).collect();
@@ -68,14 +64,16 @@ impl Stretch {
                     let onward = &plan.edges[plan[edge.target].edges];
                     copied += plan[edge.target].sites.len()
                         + onward.iter().map(|edge| 1 + edge.args.len()).sum::<usize>();
-                    copied <= MOST_COPIED
+                    copied <= MOST_COPIED.min(*room)
                 });
             let Some(edge) = next else { break };
+
             let passed = inputs(&homes, &edge.args);
             homes.splice(usize::from(block.homes.start).., passed);
-            stretch.advance(1 + 2 * edge.args.len());
+            stretch.events.push(Event::of_edge(plan, block.edges.start));
             stretch.last = edge.target;
         }
+        *room = room.saturating_sub(copied.min(MOST_COPIED));
         let block = &plan[stretch.last];
         stretch.edges = block.edges.iter().map(|edge| (edge, inputs(&homes, &plan[edge].args))).collect();
         stretch.deciding = inputs(&homes, block.terminator.operand().as_slice());
@@ -85,14 +83,9 @@ impl Stretch {
         stretch
     }
 
-    fn advance(&mut self, steps: usize) {
-        self.progress =
-            Progress { events: self.progress.events + 1, steps: self.progress.steps + steps as u32 };
-    }
-
     fn inst(&mut self, plan: &Plan, site: Site, homes: &mut Vec<Input>) {
         let (inst, inputs) = (&plan[site], inputs(homes, &plan[site].args));
-        self.advance(1);
+        self.events.push(Event::Inst { label: inst.label, index: plan.index_of(site) as u32, site });
         let pieces = match (inst.op, &inputs[..]) {
             (Op::Copy | Op::Zext | Op::FromBits, same) | (Op::Len, [_, same @ ..]) => {
                 return homes.extend(same);
@@ -105,7 +98,7 @@ impl Stretch {
         for inputs in pieces {
             let result = inst.result.as_ref().map(|_| self.values.push(()));
             homes.extend(result.map(Input::Value));
-            self.work.push(Work { site, inputs, result, progress: self.progress });
+            self.work.push(Work { site, inputs, result, events: self.events.len() });
         }
     }
 

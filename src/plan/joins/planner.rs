@@ -35,13 +35,19 @@ struct Change {
 impl<'a> Planner<'a> {
     /// Starts from what policy 1.4 absorbs: blocks with one ingress, for as long as each chain stays valid.
     pub fn new(plan: &'a Plan) -> Result<Self> {
+        let graph = Graph::new(plan);
+        if graph.ingresses.iter().map(|(label, edges)| edges * plan[label].homes.len()).sum::<usize>()
+            > THREADED_WORDS
+        {
+            return Err(past_limit(THREADED_WORDS, "words on edges that pass through forwarders"));
+        }
         let sharing = Sharing {
             bodies: plan.blocks.with(false),
             absorbed: plan.blocks.with(false),
             chains: plan.edges.with(None),
         };
         let mut planner = Self {
-            graph: Graph::new(plan),
+            graph,
             sharing,
             closing: plan.blocks.with(Vec::new()),
             copies: plan.blocks.with(0),
@@ -50,14 +56,9 @@ impl<'a> Planner<'a> {
         };
         let mut pending: Vec<Label> = plan.functions.values().map(|function| function.entry()).collect();
         pending.iter().for_each(|&entry| planner.sharing.bodies[entry] = true);
-        let mut words = 0;
         while let Some(label) = pending.pop() {
             for edge in plan[label].edges.iter() {
                 let chain = planner.longest_chain(edge);
-                words += plan[chain.target].homes.len();
-                if words > THREADED_WORDS {
-                    return Err(past_limit(THREADED_WORDS, "words on edges that pass through forwarders"));
-                }
                 for copied in chain.copies() {
                     (planner.sharing.absorbed[copied], planner.copies[copied]) = (true, 1);
                 }

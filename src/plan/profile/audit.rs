@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::read::{BlockRecord, Records, number};
+use super::read::{BlockRecord, CopyRecord, Records, number};
 use crate::limits::plan::CALL_DEPTH;
 use crate::plan::counts::{bad_counts, product, sum};
 use crate::plan::encode::{Class, check_cover};
+use crate::plan::op::TrapKind;
 use crate::{Place, Result};
 
 fn agree(what: &str, stated: u64, derived: u64, line: Option<usize>) -> Result<()> {
@@ -22,10 +23,14 @@ fn add<K: Ord>(sums: &mut BTreeMap<K, u64>, key: K, count: u64) -> Result<()> {
     sum([*total, count]).map(|more| *total = more)
 }
 
+/// How many of `count` frames got as far as the instruction at `index`.
+fn reaching(count: u64, left: &BTreeMap<u64, u64>, index: u64) -> u64 {
+    left.range(..index).fold(count, |count, (_, &frames)| count.saturating_sub(frames))
+}
+
 impl BlockRecord {
-    /// How many frames got as far as the instruction at `index`.
     fn reaching(&self, index: u64) -> u64 {
-        self.left.range(..index).fold(self.count, |count, (_, &frames)| count.saturating_sub(frames))
+        reaching(self.count, &self.left, index)
     }
 }
 
@@ -33,6 +38,7 @@ pub(super) fn audit(records: &Records) -> Result<()> {
     let audit = Audit::new(records)?;
     audit.flow()?;
     audit.chain_arms()?;
+    audit.copies()?;
     audit.totals()?;
     audit.atoms()
 }
@@ -85,6 +91,14 @@ impl<'a> Audit<'a> {
     }
 
     fn flow(&self) -> Result<()> {
+        let (arguments, entry) = (&self.records.arguments, &self.records.blocks[&self.start]);
+        agree("the function's parameters", entry.values, arguments.len() as u64, Some(entry.line))?;
+        agree(
+            "their words",
+            entry.words,
+            arguments.iter().map(|ty| ty.words() as u64).sum(),
+            Some(entry.line),
+        )?;
         let mut arriving = BTreeMap::new();
         for (&[label, _], edge) in &self.records.edges {
             let is_sound = self.block(label).is_some()
@@ -117,12 +131,62 @@ impl<'a> Audit<'a> {
 
     fn chain_arms(&self) -> Result<()> {
         let mut sums = BTreeMap::new();
+        // A branch that is counted by an edge is the test that ends that edge's chain.
+        for atom in self.records.atoms.iter().filter(|atom| atom.site.starts_with("branch:")) {
+            let start = atom.counter.strip_prefix("edge:").and_then(|edge| edge.split_once(':'));
+            if let Some((Some(label), Some(arm))) = start.map(|(label, arm)| (number(label), number(arm))) {
+                add(&mut sums, ("the arms of a chain", [label, arm]), 0)?;
+            }
+        }
         for (&[label, arm, test_arm], record) in &self.records.chain_arms {
             add(&mut sums, ("the arms of a chain", [label, arm]), record.count)?;
             add(&mut sums, ("the chains of an arm", [record.target, test_arm]), record.count)?;
             add(&mut sums, ("the chains of an arm", [record.target, test_arm ^ 1]), 0)?;
         }
         sums.into_iter().try_for_each(|((what, edge), total)| agree(what, total, self.edge(edge), None))
+    }
+
+    fn copies(&self) -> Result<()> {
+        let (records, mut sums) = (self.records, BTreeMap::new());
+        for copy in records.copies.values() {
+            add(&mut sums, ("entries", [copy.label, 0]), copy.count)?;
+            copy.arms
+                .iter()
+                .try_for_each(|(&arm, &count)| add(&mut sums, ("arm", [copy.label, arm]), count))?;
+            copy.left
+                .iter()
+                .try_for_each(|(&index, &frames)| add(&mut sums, ("frames", [copy.label, index]), frames))?;
+            if !copy.arms.is_empty() {
+                agree(
+                    "a copy's exits",
+                    copy.count,
+                    sum(copy.arms.values().chain(copy.left.values()).copied())?,
+                    Some(copy.line),
+                )?;
+            }
+            for (&index, &count) in &copy.calls {
+                let reached = reaching(copy.count, &copy.left, index);
+                let is_refused = self.trap == Some([copy.label, index, TrapKind::Depth as u64])
+                    && count == reached.wrapping_sub(1);
+                agree(
+                    "a copy's call",
+                    count,
+                    reached - u64::from(is_refused && reached > 0),
+                    Some(copy.line),
+                )?;
+            }
+        }
+        let mut expected: BTreeMap<_, _> =
+            records.edges.iter().map(|(&key, edge)| (("arm", key), edge.count)).collect();
+        for (&label, block) in &records.blocks {
+            expected.insert(("entries", [label, 0]), block.count);
+            expected.extend(block.left.iter().map(|(&index, &frames)| (("frames", [label, index]), frames)));
+        }
+        if sums.is_empty() || sums == expected {
+            Ok(())
+        } else {
+            Err(bad_counts("the copies do not add up to their blocks and edges"))
+        }
     }
 
     fn totals(&self) -> Result<()> {
@@ -170,11 +234,22 @@ impl<'a> Audit<'a> {
     }
 
     fn counter(&self, text: &str) -> Option<u64> {
+        text.split('+').try_fold(0, |total: u64, term| total.checked_add(self.term(term)?))
+    }
+
+    fn term(&self, text: &str) -> Option<u64> {
+        let of_copy = |copy, count: &dyn Fn(&CopyRecord) -> Option<u64>| {
+            self.records.copies.get(&copy).and_then(count).unwrap_or(0)
+        };
         let mut parts = text.split(':');
         let (kind, numbers) = (parts.next()?, parts.map(number).collect::<Option<Vec<u64>>>()?);
         let of_block = |label, count: &dyn Fn(&BlockRecord) -> u64| self.block(label).map_or(0, count);
         Some(match (kind, &numbers[..]) {
             ("never", []) => 0,
+            ("trapped", []) => self.trap.is_some().into(),
+            ("copy", &[copy, index]) => of_copy(copy, &|copy| Some(reaching(copy.count, &copy.left, index))),
+            ("copyarm", &[copy, arm]) => of_copy(copy, &|copy| copy.arms.get(&arm).copied()),
+            ("copycall", &[copy, index]) => of_copy(copy, &|copy| copy.calls.get(&index).copied()),
             ("start", &[label]) => (label == self.start).into(),
             ("finish", &[label]) => (label == self.start && self.trap.is_none()).into(),
             ("enter", &[label]) => of_block(label, &|block| block.count),

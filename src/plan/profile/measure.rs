@@ -1,10 +1,11 @@
 //! Runs a plan under the observer, and gathers what a profile is made from.
 
-use super::tracker::ChainArms;
+use super::tracker::{ChainArms, CopyCounts, Follower};
 use crate::plan::counts::{Counts, Guide, bad_counts, sum};
 use crate::plan::dense::Dense;
-use crate::plan::encode::{Atom, Copies, Counter, Encoding, Policy};
-use crate::plan::eval::Evaluator;
+use crate::plan::encode::{Atom, Copies, CopyId, Counter, Encoding, Policy};
+use crate::plan::eval::{Evaluator, Observer};
+use crate::plan::joins::Join;
 use crate::plan::model::{EdgeId, FunctionId, Plan};
 use crate::plan::op::{TrapKind, Type};
 use crate::plan::value::{Call, Outcome, Value};
@@ -20,15 +21,18 @@ pub struct Measurement<'a> {
     pub(super) counts: Counts,
     pub(super) guide: Guide,
     pub(super) chain_arms: Dense<EdgeId, [u64; 2]>,
+    pub(super) copies: Dense<CopyId, CopyCounts>,
+    /// There are none past the limits of the planner.
+    pub(super) joins: Option<Vec<Join>>,
 }
 
-impl Guide {
-    /// The counts of one run. `budget` may lower the ceiling for profiles.
-    pub fn measure(plan: &Plan, call: Call, budget: Option<u64>) -> Result<Self> {
-        let mut counts = Counts::new(plan);
-        Evaluator::new(plan).observe(call, budget, &mut counts)?;
-        Self::from_counts(plan, &counts)
-    }
+fn watch<O: Observer>(
+    evaluator: &Evaluator,
+    call: Call,
+    budget: Option<u64>,
+    mut observer: O,
+) -> Result<(Outcome, O)> {
+    Ok((evaluator.observe(call, budget, &mut observer)?, observer))
 }
 
 impl<'a> Measurement<'a> {
@@ -42,21 +46,32 @@ impl<'a> Measurement<'a> {
         let encoding = Encoding::new(plan, policy, first.as_ref())?;
 
         let (evaluator, counts) = (Evaluator::new(plan), Counts::new(plan));
-        let (outcome, counts, chain_arms) = match &encoding.copies {
-            Copies::None => {
-                let mut counts = counts;
-                (evaluator.observe(call, budget, &mut counts)?, counts, Dense::default())
-            }
+        let (mut chain_arms, mut copies) = (Dense::default(), Dense::default());
+        let (outcome, counts) = match &encoding.copies {
+            Copies::None => watch(&evaluator, call, budget, (counts, ()))
+                .map(|(outcome, (counts, ()))| (outcome, counts))?,
             Copies::Tests(tests) => {
-                let mut both = (counts, ChainArms::new(tests));
-                (evaluator.observe(call, budget, &mut both)?, both.0, both.1.counts)
+                let (outcome, (counts, tracker)) =
+                    watch(&evaluator, call, budget, (counts, ChainArms::new(tests)))?;
+                chain_arms = tracker.counts;
+                (outcome, counts)
+            }
+            Copies::Blocks(unfolding) => {
+                let (outcome, (counts, tracker)) =
+                    watch(&evaluator, call, budget, (counts, Follower::new(unfolding)))?;
+                copies = tracker.finish()?;
+                (outcome, counts)
             }
         };
         let guide = Guide::from_counts(plan, &counts)?;
         if first.is_some_and(|first| first != guide) {
             return Err(bad_counts("two runs of the plan gave different counts"));
         }
-        Ok(Self { encoding, function, arguments, outcome, counts, guide, chain_arms })
+        let joins = match plan.joins(Some(&guide)) {
+            Err(error) if error.code() == Code::Limit => None,
+            other => Some(other?),
+        };
+        Ok(Self { encoding, function, arguments, outcome, counts, guide, chain_arms, copies, joins })
     }
 
     /// The code.
@@ -76,18 +91,35 @@ impl<'a> Measurement<'a> {
 
     /// How often native code reaches the first byte of `atom` in the same run.
     pub fn count(&self, atom: &Atom) -> Result<u64> {
-        let counts = &self.counts;
-        Ok(match atom.counter {
+        self.value(&atom.counter)
+    }
+
+    fn value(&self, counter: &Counter) -> Result<u64> {
+        let (plan, counts) = (self.encoding.plan, &self.counts);
+        Ok(match *counter {
             Counter::Never => 0,
             Counter::Start(function) => (function == self.function).into(),
             Counter::Finish(function) => (function == self.function && self.outcome.result.is_ok()).into(),
             Counter::Enter(function) => counts.enters[function],
             Counter::Inst(site) => counts.insts[site],
             Counter::Edge(edge) => counts.edges[edge],
-            Counter::Edges(label) => sum(counts.edges[self.encoding.plan[label].edges].iter().copied())?,
+            Counter::Edges(label) => sum(counts.edges[plan[label].edges].iter().copied())?,
             Counter::Ret(label) => counts.rets[label],
             Counter::Trap(trap) => counts.traps.contains(&trap).into(),
             Counter::ChainArm(edge, arm) => self.chain_arms[edge][usize::from(arm)],
+            Counter::Trapped => self.outcome.result.is_err().into(),
+            Counter::Copy(copy, index) => {
+                let CopyCounts { entries, left, .. } = &self.copies[copy];
+                entries - left.iter().filter(|&&site| plan.index_of(site) < index as usize).count() as u64
+            }
+            Counter::CopyArm(copy, arm) => self.copies[copy].arms[usize::from(arm)],
+            Counter::CopyCall(copy, index) => {
+                let calls = &self.copies[copy].calls;
+                calls[calls.partition_point(|&(site, _)| plan.index_of(site) < index as usize)].1
+            }
+            Counter::Sum(ref terms) => {
+                terms.iter().try_fold(0, |total, term| sum([total, self.value(term)?]))?
+            }
         })
     }
 

@@ -27,6 +27,8 @@ use crate::{Code, Diagnostic, Place, Result};
 
 const MAGIC: &str = "profseal-profile ";
 const HEADER: &str = "profseal-profile 1";
+/// The line that stands for the verdicts of a plan that is past the limits of the planner.
+const NO_JOINS: &str = "joins-past-limit";
 
 /// The seal of `lines`, in hex.
 pub(crate) fn seal(lines: impl AsRef<[u8]>) -> String {
@@ -127,12 +129,9 @@ impl Profile {
         self.check_plan(plan)?;
         let asked = &self.policies[0];
         let Some(&policy) = Policy::ALL.iter().find(|policy| policy.version() == *asked) else {
-            let moved = Policy::ALL.iter().find(|policy| asked.starts_with(&format!("{policy}.")));
-            let now = moved.map_or("is unknown to this release".into(), |policy| {
-                format!("has moved to {}", policy.version())
-            });
-            return Err(differs(format!("the policy {} {now}", quoted(asked.as_bytes())))
-                .with_help("make the profile again"));
+            let message =
+                format!("the profile is of policy {asked}, which has moved to {}", Policy::V2_0.version());
+            return Err(differs(message).with_help("make the profile again"));
         };
         let again = Measurement::new(plan, call, policy, None)?.profile()?;
         match self.text.lines().zip(again.text.lines()).zip(1..).find(|((ours, theirs), _)| ours != theirs) {

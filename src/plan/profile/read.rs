@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::iter::Peekable;
 use std::str::{Split, SplitTerminator};
 
+use super::NO_JOINS;
 use crate::diagnostic::quoted;
-use crate::plan::encode::Class;
+use crate::plan::encode::{Class, Policy};
 use crate::plan::joins::Reason;
-use crate::plan::op::TrapKind;
+use crate::plan::op::{TrapKind, Type};
+use crate::plan::syntax::literal;
 use crate::{Code, Diagnostic, Place, Result};
 
 /// What a profile says of a block that ran.
@@ -35,10 +37,20 @@ pub(crate) struct EdgeRecord {
     pub target: u64,
 }
 
+pub(super) struct CopyRecord {
+    pub line: usize,
+    pub count: u64,
+    pub label: u64,
+    pub left: BTreeMap<u64, u64>,
+    pub arms: BTreeMap<u64, u64>,
+    pub calls: BTreeMap<u64, u64>,
+}
+
 pub(super) struct AtomRecord<'a> {
     pub line: usize,
     pub span: (u64, u64),
     pub class: Class,
+    pub site: &'a str,
     pub counter: &'a str,
     pub count: u64,
     pub weight: u64,
@@ -50,6 +62,7 @@ pub(super) struct Records<'a> {
     pub function: &'a str,
     pub policies: [&'a str; 2],
     pub code_bytes: u64,
+    pub arguments: Vec<Type>,
     /// The kind, and `FUNCTION:BLOCK:INDEX`.
     pub trap: Option<(TrapKind, &'a str)>,
     pub steps: u64,
@@ -59,6 +72,7 @@ pub(super) struct Records<'a> {
     pub edges: BTreeMap<[u64; 2], EdgeRecord>,
     /// By the label and arm that start the chain, and then the test's arm. The target is the test.
     pub chain_arms: BTreeMap<[u64; 3], EdgeRecord>,
+    pub copies: BTreeMap<u64, CopyRecord>,
     pub atoms: Vec<AtomRecord<'a>>,
     pub classes: Vec<(Class, u64, u64)>,
     /// The executions of each.
@@ -67,6 +81,12 @@ pub(super) struct Records<'a> {
 
 pub(super) fn number(text: &str) -> Option<u64> {
     text.parse().ok().filter(|_| text == "0" || !text.starts_with(['0', '+']))
+}
+
+/// The policy of `1.5` or `2.0.3`, and that text.
+fn policy(text: &str) -> Option<(Policy, &str)> {
+    let patched = text.strip_prefix("2.0.").and_then(number).map(|_| Policy::V2_0);
+    Some((patched.or(text.parse().ok().filter(|&policy| policy != Policy::V2_0))?, text))
 }
 
 struct Reader<'a> {
@@ -150,7 +170,7 @@ impl<'a> Reader<'a> {
         let (count, name) = (self.count()?, self.word()?);
         let (entry_of, name) =
             name.split_once(':').map_or((None, name), |(function, name)| (Some(function.into()), name));
-        let mut block = BlockRecord {
+        let block = BlockRecord {
             line: self.line,
             count,
             entry_of,
@@ -163,14 +183,29 @@ impl<'a> Reader<'a> {
             rets: self.number()?,
             left: BTreeMap::new(),
         };
+        self.frames(block.size).map(|left| BlockRecord { left, ..block })
+    }
+
+    fn frames(&mut self, size: u64) -> Result<BTreeMap<u64, u64>> {
+        let mut left = BTreeMap::new();
         while self.fields.peek().is_some() {
-            let index = self.field("an index within the block", |text| {
-                number(text).filter(|&index| index < block.size)
-            })?;
+            let index =
+                self.field("an index within the block", |text| number(text).filter(|&index| index < size))?;
             let frames = self.count()?;
-            self.append(&mut block.left, index, frames)?;
+            self.append(&mut left, index, frames)?;
         }
-        Ok(block)
+        Ok(left)
+    }
+
+    /// The lines of this kind for one copy.
+    fn parts(&mut self, kind: &str, copy: u64) -> Result<BTreeMap<u64, u64>> {
+        let mut parts = BTreeMap::new();
+        while self.starts(kind)? {
+            self.one_of("the number of the last copy", [copy])?;
+            let (part, count) = (self.number()?, self.count()?);
+            self.append(&mut parts, part, count)?;
+        }
+        Ok(parts)
     }
 
     fn edge(&mut self) -> Result<EdgeRecord> {
@@ -186,19 +221,30 @@ pub(super) fn records(text: &str) -> Result<Records<'_>> {
     reader.require("profseal-profile")?.number()?;
     records.plan = reader.require("plan")?.hex(64)?;
     records.function = reader.require("function")?.word()?;
-    records.policies = [reader.require("policy")?.word()?, reader.word()?];
+    let (asked, spelled) = reader.require("policy")?.field("a policy", policy)?;
+    let used =
+        reader.field("a policy no higher than that", |text| policy(text).filter(|used| used.0 <= asked))?;
+    records.policies = [spelled, used.1];
     (records.code_bytes, _) = (reader.require("code")?.number()?, reader.hex(64)?);
     while reader.starts("arg")? {
-        (_, _) = (reader.word()?, reader.word()?);
+        let ty = reader.one_of("a type", Type::ALL)?;
+        if ty.is_array() {
+            reader.hex(64)?;
+        } else {
+            reader.field("a literal of that type", |text| literal(text).filter(|found| found.0 == ty))?;
+        }
+        records.arguments.push(ty);
     }
-    if reader.require("result")?.word()? == "none" {
+    let is_none = |text| (text == "none" || literal(text).is_some()).then_some(text == "none");
+    if reader.require("result")?.field("a literal or `none`", is_none)? {
         records.trap =
             Some((reader.require("effects")?.one_of("a kind of trap", TrapKind::ALL)?, reader.word()?));
     } else {
         reader.require("effects")?.one_of("`none`", ["none"])?;
     }
-    while reader.starts("array")? {
-        (_, _, _) = (reader.number()?, reader.number()?, reader.hex(16)?);
+    for (position, _) in records.arguments.iter().enumerate().filter(|(_, ty)| ty.is_array()) {
+        reader.require("array")?.one_of("the position of the next array", [position])?;
+        (_, _) = (reader.number()?, reader.hex(16)?);
     }
     records.steps = reader.require("steps")?.number()?;
     reader.require("totals")?;
@@ -216,13 +262,19 @@ pub(super) fn records(text: &str) -> Result<Records<'_>> {
         let key = [label, arm, reader.number()?];
         reader.append(&mut records.chain_arms, key, record)?;
     }
+    while reader.starts("copy")? {
+        let (line, copy, count, label, left) =
+            (reader.line, reader.number()?, reader.count()?, reader.number()?, reader.frames(u64::MAX)?);
+        let (arms, calls) = (reader.parts("copyarm", copy)?, reader.parts("copycall", copy)?);
+        reader.append(&mut records.copies, copy, CopyRecord { line, count, label, left, arms, calls })?;
+    }
     let class = |reader: &mut Reader| {
         reader.field("a class", |text| Class::ALL.into_iter().find(|class| class.name() == text))
     };
     while reader.starts("atom")? {
-        let (span, class, _) = ((reader.number()?, reader.number()?), class(&mut reader)?, reader.word()?);
+        let (span, class, site) = ((reader.number()?, reader.number()?), class(&mut reader)?, reader.word()?);
         let (counter, count, weight) = (reader.word()?, reader.number()?, reader.number()?);
-        records.atoms.push(AtomRecord { line: reader.line, span, class, counter, count, weight });
+        records.atoms.push(AtomRecord { line: reader.line, span, class, site, counter, count, weight });
     }
     while reader.starts("class")? {
         records.classes.push((class(&mut reader)?, reader.number()?, reader.number()?));
@@ -230,7 +282,8 @@ pub(super) fn records(text: &str) -> Result<Records<'_>> {
     let refusals =
         Reason::ALL.iter().flat_map(|reason| [format!("refused({reason})"), format!("conflict({reason})")]);
     let verdicts: Vec<String> = refusals.chain(["selected".into()]).collect();
-    while reader.starts("join")? {
+    let has_joins = !reader.starts(NO_JOINS)?;
+    while has_joins && reader.starts("join")? {
         let (label, _) = (reader.number()?, reader.word()?);
         reader.field("a verdict", |text| verdicts.iter().find(|known| *known == text))?;
         let (executions, _) = (reader.number()?, reader.number()?);

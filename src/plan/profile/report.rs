@@ -65,6 +65,11 @@ impl Measurement<'_> {
             "A weight is bytes times executions. It ranks structure, and is no measure of time.".into(),
         ];
         lines.extend(encoding.fallbacks().iter().map(ToString::to_string));
+        lines.extend(
+            self.joins
+                .is_none()
+                .then(|| "The plan is past the limits for proving joins, so there are no verdicts.".into()),
+        );
         lines.push(format!("\n{:<24}{:>16}{:>8}{:>10}", "class", "weight", "share", "bytes"));
         lines.extend(
             classes.iter().map(|&(class, bytes, weight)| {

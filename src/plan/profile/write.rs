@@ -1,11 +1,10 @@
 //! The lines of a profile. `docs/plan-profile.md` describes them, and they are frozen.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::fmt::{self, Display, Write};
 
 use super::measure::Measurement;
-use super::{HEADER, Profile, seal};
+use super::{HEADER, NO_JOINS, Profile, seal};
 use crate::Result;
 use crate::plan::counts::{product, sum};
 use crate::plan::encode::{Atom, Class, Copies, Counter, EventSite};
@@ -45,8 +44,10 @@ impl Measurement<'_> {
             );
         }
         classes.iter().for_each(|(class, bytes, weight)| line!(text, "class {class} {bytes} {weight}"));
-        // Past the planner's limits there are no verdicts.
-        for join in plan.joins(Some(&self.guide)).unwrap_or_default() {
+        if self.joins.is_none() {
+            line!(text, "{NO_JOINS}");
+        }
+        for join in self.joins.iter().flatten() {
             let name = &plan[join.label].name;
             line!(
                 text,
@@ -110,8 +111,8 @@ impl Measurement<'_> {
 
     fn write_counts(&self, text: &mut String) {
         let (plan, counts) = (self.encoding.plan, &self.counts);
-        let mut left = BTreeMap::<Site, u64>::new();
-        counts.frames.iter().for_each(|&site| *left.entry(site).or_default() += 1);
+        let mut frames = counts.frames.clone();
+        frames.sort_unstable();
         let hashes = plan.block_hashes();
         for (label, &count) in self.guide.blocks.iter().filter(|&(_, &count)| count > 0) {
             let (block, function) = (&plan[label], &plan[plan[label].function]);
@@ -121,9 +122,9 @@ impl Measurement<'_> {
             };
             let (hash, terminator, size, rets) =
                 (hashes[label], block.terminator.name(), block.sites.len(), counts.rets[label]);
-            let frames = left.range(block.sites.start..block.sites.end);
-            let frames: String =
-                frames.map(|(&site, frames)| format!(" {} {frames}", plan.index_of(site))).collect();
+            let [start, end] = [block.sites.start, block.sites.end]
+                .map(|bound| frames.partition_point(|&site| site < bound));
+            let frames = spelled_frames(plan, &frames[start..end]);
             line!(
                 text,
                 "block {label} {count} {name} {hash:016x} {terminator} {size} {values} {words} {rets}{frames}"
@@ -131,6 +132,18 @@ impl Measurement<'_> {
         }
         for (edge, count) in counts.edges.iter().filter(|&(_, &count)| count > 0) {
             line!(text, "edge {} {} {count} {}", plan[edge].label, plan.arm_of(edge), plan[edge].target);
+        }
+        if let Copies::Blocks(unfolding) = &self.encoding.copies {
+            for (copy, counts) in self.copies.iter().filter(|(_, counts)| counts.entries > 0) {
+                let label = unfolding.copies[copy].label;
+                line!(text, "copy {copy} {} {label}{}", counts.entries, spelled_frames(plan, &counts.left));
+                for (arm, count) in counts.arms.iter().enumerate().filter(|&(_, &count)| count > 0) {
+                    line!(text, "copyarm {copy} {arm} {count}");
+                }
+                for &(site, count) in counts.calls.iter().filter(|&&(_, count)| count > 0) {
+                    line!(text, "copycall {copy} {} {count}", plan.index_of(site));
+                }
+            }
         }
         if let Copies::Tests(tests) = &self.encoding.copies {
             for (edge, test) in tests.iter().filter_map(|(edge, &test)| Some((edge, test?))) {
@@ -142,6 +155,13 @@ impl Measurement<'_> {
             }
         }
     }
+}
+
+/// Each index, with how many frames were left there.
+fn spelled_frames(plan: &Plan, frames: &[Site]) -> String {
+    let mut frames = frames.to_vec();
+    frames.sort_unstable();
+    frames.chunk_by(Site::eq).map(|same| format!(" {} {}", plan.index_of(same[0]), same.len())).collect()
 }
 
 fn inst(plan: &Plan, site: Site) -> impl Display {
@@ -174,6 +194,15 @@ fn spelled_counter(plan: &Plan, counter: &Counter) -> impl Display {
         Counter::Edges(label) => write!(f, "edges:{label}"),
         Counter::Ret(label) => write!(f, "ret:{label}"),
         Counter::Trap(trap) => write!(f, "trap:{}:{}", inst(plan, trap.site), trap.kind as u8),
+        Counter::Trapped => f.write_str("trapped"),
+        Counter::Copy(copy, index) => write!(f, "copy:{copy}:{index}"),
+        Counter::CopyArm(copy, arm) => write!(f, "copyarm:{copy}:{arm}"),
+        Counter::CopyCall(copy, index) => write!(f, "copycall:{copy}:{index}"),
+        Counter::Sum(ref terms) => {
+            let terms: Vec<String> =
+                terms.iter().map(|term| spelled_counter(plan, term).to_string()).collect();
+            f.write_str(&terms.join("+"))
+        }
         Counter::ChainArm(id, arm) => write!(f, "chainarm:{}:{arm}", edge(plan, id)),
     })
 }

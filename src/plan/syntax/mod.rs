@@ -14,6 +14,14 @@ pub(crate) fn without_byte_order_mark(text: &[u8]) -> &[u8] {
     text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text)
 }
 
+/// A carriage return ends a line too, if it stands alone.
+fn place(source: &[u8], offset: usize) -> Place {
+    let unified = |at: usize| {
+        if source[at] == b'\r' && source.get(at + 1) != Some(&b'\n') { b'\n' } else { source[at] }
+    };
+    Place::in_text(&(0..offset).map(unified).collect::<Vec<u8>>(), offset)
+}
+
 /// A token and its offset in the text.
 #[derive(Clone, Copy)]
 pub(super) struct Spelled<'a> {
@@ -23,7 +31,7 @@ pub(super) struct Spelled<'a> {
 
 impl Spelled<'_> {
     pub fn error(self, source: &[u8], code: Code, message: String) -> Diagnostic {
-        Diagnostic::new(code, message).at(Place::in_text(source, self.at))
+        Diagnostic::new(code, message).at(place(source, self.at))
     }
 
     pub fn quoted(self) -> String {

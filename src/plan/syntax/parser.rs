@@ -3,16 +3,16 @@
 use logos::{Lexer, Logos};
 
 use super::lexer::Token;
-use super::{Application, Arg, Block, Function, Inst, Params, Spelled, Terminator};
+use super::{Application, Arg, Block, Function, Inst, Params, Spelled, Terminator, place};
 use crate::diagnostic::quoted;
 use crate::limits::plan::{BLOCKS, INSTRUCTIONS, SWITCH_EDGES, TEXT_BYTES};
 use crate::plan::op::Type;
-use crate::{Code, Diagnostic, Place, Result};
+use crate::{Code, Diagnostic, Result};
 
 pub(in crate::plan) fn parse(source: &[u8]) -> Result<Vec<Function<'_>>> {
     if source.len() > TEXT_BYTES {
         let message = format!("the plan is longer than the limit of {} MiB", TEXT_BYTES >> 20);
-        return Err(Diagnostic::new(Code::Limit, message).at(Place::in_text(source, TEXT_BYTES)));
+        return Err(Diagnostic::new(Code::Limit, message).at(place(source, TEXT_BYTES)));
     }
     let mut parser =
         Parser { lexer: Token::lexer(source), token: Token::End, starts_line: true, blocks: 0, insts: 0 };
@@ -53,7 +53,7 @@ impl<'a> Parser<'a> {
     }
 
     fn error(&self, code: Code, message: String) -> Diagnostic {
-        Diagnostic::new(code, message).at(Place::in_text(self.lexer.source(), self.lexer.span().start))
+        Diagnostic::new(code, message).at(place(self.lexer.source(), self.lexer.span().start))
     }
 
     fn unexpected(&self, expected: &str) -> Diagnostic {

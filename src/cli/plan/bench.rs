@@ -1,0 +1,77 @@
+//! `profseal plan bench`
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use profseal::Result;
+use profseal::harness::plan::Sampler;
+use profseal::plan::{Encoding, Evaluator, Guide, Policy};
+
+use super::input::{CallArguments, GuideFile, PlanFile, warn_of_fallbacks};
+use crate::cli::{Status, parse_seconds, streams};
+
+/// Time a plan's machine code beside the same function in C
+///
+/// A program of their own times 30 pairs, and holds every call to the evaluator's result. The ratio is the median over the pairs, and is admitted if its interval is no wider than 5% of it. The exit status is 0 if it is admitted and the interval's top is within --max-ratio.
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  profseal plan bench examples/kernels/gate_b.plan -- rand:65536:45:-4096:4096:1000 64"
+)]
+pub struct Bench {
+    #[command(flatten)]
+    file: PlanFile,
+    /// The policy whose code to time
+    #[arg(long, value_name = "P", default_value_t)]
+    policy: Policy,
+    /// C that defines c_NAME, with the parameters of the header's plan_NAME [default: FILE with the extension .c]
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// The compiler
+    #[arg(long, value_name = "PATH", default_value = "clang-22")]
+    clang: PathBuf,
+    /// A flag for the baseline, after -O2 -ffp-contract=off. It may be repeated
+    #[arg(long = "cflag", value_name = "FLAG", allow_hyphen_values = true)]
+    flags: Vec<String>,
+    /// Take block and edge counts from this profile, and not from the run itself
+    #[arg(long, value_name = "PROFILE")]
+    guide: Option<PathBuf>,
+    /// Encode without any counts
+    #[arg(long, conflicts_with = "guide")]
+    no_guide: bool,
+    /// The highest ratio that passes
+    #[arg(long, value_name = "RATIO", default_value_t = 2.0)]
+    max_ratio: f64,
+    /// How long the timing may take
+    #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = parse_seconds)]
+    timeout: Duration,
+    #[command(flatten)]
+    call: CallArguments,
+}
+
+impl Bench {
+    pub fn run(self) -> Result<Status> {
+        let baseline = self.baseline.unwrap_or_else(|| self.file.path.with_extension("c"));
+        let sampler = Sampler { clang: self.clang, baseline, flags: self.flags, timeout: self.timeout };
+        self.file.with(|plan| {
+            let call = self.call.call(plan)?;
+            let guide = match (GuideFile { guide: self.guide }).read(plan, self.policy)? {
+                None if self.policy.is_guided() && !self.no_guide => {
+                    Some(Guide::measure(plan, call.clone(), None)?)
+                }
+                given => given,
+            };
+            let encoding = Encoding::new(plan, self.policy, guide.as_ref())?;
+            warn_of_fallbacks(&encoding);
+            let expected = Evaluator::new(plan).observe(call.clone(), None, &mut ())?;
+            let samples = sampler.sample(&encoding, &call, &expected)?;
+            let passes = samples.is_admitted() && samples.interval()[1] <= self.max_ratio;
+            streams::print(format!(
+                "{samples}{} at {:?}\n",
+                if passes { "passes" } else { "does not pass" },
+                self.max_ratio
+            ))?;
+            Ok(Status::passed(passes))
+        })
+    }
+}
