@@ -17,6 +17,8 @@ mod cursor;
 mod diagnostic;
 #[cfg(feature = "elf")]
 mod elf;
+#[cfg(feature = "propeller")]
+pub mod flow;
 #[cfg(feature = "harness")]
 pub mod harness;
 mod input;
@@ -24,6 +26,7 @@ mod input;
 pub mod inspect;
 mod leb128;
 pub mod limits;
+mod lines;
 mod output;
 #[cfg(feature = "elf")]
 mod pairing;

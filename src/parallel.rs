@@ -38,6 +38,15 @@ pub(crate) fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) 
     items.par_iter().with_max_len(1).map(&work).collect()
 }
 
+/// [`map`] over `0..count`, for many small pieces of work.
+pub(crate) fn map_range<R: Send>(count: usize, work: impl Fn(usize) -> R + Sync) -> Vec<R> {
+    const FEWEST_TO_SHARE: usize = 16;
+    if count < FEWEST_TO_SHARE {
+        return (0..count).map(work).collect();
+    }
+    (0..count).into_par_iter().with_max_len(FEWEST_TO_SHARE).map(&work).collect()
+}
+
 /// [`map`] for work that can fail. The error is that of the first item, whichever fails soonest.
 pub(crate) fn try_map<T: Sync, R: Send>(
     items: &[T],

@@ -25,7 +25,11 @@ fn check_rules(area: &str, vectors: &[vector::Vector]) {
     let table = read(&path);
     let mut rules = BTreeSet::new();
     let row = |line: &str| {
-        let Some((rule, _)) = line.strip_prefix("| `").and_then(|row| row.split_once('`')) else {
+        let Some((rule, _)) = line
+            .strip_prefix("| `")
+            .and_then(|row| row.split_once('`'))
+            .filter(|_| line.matches(" | ").count() > 1)
+        else {
             return format!("{line}\n");
         };
         let covering = vectors.iter().filter(|vector| vector.rules.iter().any(|own| own == rule));
@@ -65,7 +69,9 @@ fn every_code_about_a_file_has_a_vector_or_a_corpus_case() {
         Code::UnsupportedHost,
     ];
     let only_warnings = [Code::ChecksumConflict, Code::UnknownSection];
-    for code in Code::ALL.iter().filter(|code| !about_a_run.contains(code) && !only_warnings.contains(code)) {
+    let about_a_binary = [Code::WrongBinary, Code::NoAddressMap, Code::StaleProfile, Code::BadElf];
+    let exempt = [&about_a_run[..], &only_warnings, &about_a_binary].concat();
+    for code in Code::ALL.iter().filter(|code| !exempt.contains(code)) {
         let has_vector = vectors.iter().any(|vector| vector.error.as_deref() == Some(code.name()));
         assert!(
             has_vector || corpus.iter().any(|(path, _)| path.split('/').nth(1) == Some(code.name())),

@@ -30,7 +30,12 @@ pub fn has_tool(program: &str) -> bool {
 
 /// The third-party sample profiles, which are not in the repository.
 pub fn real_profiles() -> Option<Vec<PathBuf>> {
-    let folder = Path::new(&env::var_os("PROFSEAL_DATA").unwrap_or_default()).join("sample");
+    real_files("sample")
+}
+
+/// The third-party files below one folder of the data.
+pub fn real_files(folder: &str) -> Option<Vec<PathBuf>> {
+    let folder = Path::new(&env::var_os("PROFSEAL_DATA").unwrap_or_default()).join(folder);
     require("the folder of real profiles that PROFSEAL_DATA names", folder.is_dir()).then(|| {
         let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().map(Result::unwrap);
         entries

@@ -1,4 +1,5 @@
-//! Judges a compiler: whether it loads each sound profile, as shown by the IR that it makes with it.
+//! Judges a compiler: whether it loads each sound sample profile, as shown by the IR that it makes
+//! with it, and whether it obeys each cluster file, as shown by its assembly.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -6,12 +7,14 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::implementation::{Answer, Attempt, Implementation, Tool};
+use crate::harness::propeller;
 use crate::harness::tree::save;
 use crate::harness::vector::{Operation, Value, Vector};
 use crate::sample::{Function, Location, Profile, Reader};
 use crate::{Code, Result, Severity, inspect};
 
 const PROFILE: &str = "sound.prof";
+const CLUSTERS: &str = "clusters.txt";
 const MODULE: &str = "module.ll";
 const MOST_FUNCTIONS: usize = 50;
 
@@ -51,6 +54,31 @@ impl Clang {
     /// The name of its list of known deviations, such as `clang-22`.
     pub fn release(&self) -> Option<String> {
         Some(format!("clang-{}", self.tool.major_version("clang")?))
+    }
+
+    /// Compiles the fixed module with a cluster file.
+    fn lay_out(&self, clusters: &[u8]) -> Result<Attempt> {
+        let arguments =
+            format!("--target=x86_64-linux-gnu -S -o - -fbasic-block-sections=list={CLUSTERS} {MODULE}");
+        let files = vec![(CLUSTERS.into(), clusters.into()), (MODULE.into(), propeller::MODULE.into())];
+        self.compile(files, &arguments, |assembly| {
+            Answer::Accepted(Value::Bytes(propeller::observed_layout(assembly).into()))
+        })
+    }
+
+    fn compile(
+        &self,
+        files: Vec<(String, Vec<u8>)>,
+        arguments: &str,
+        on_success: impl FnOnce(&str) -> Answer,
+    ) -> Result<Attempt> {
+        let folder = tempfile::tempdir()?;
+        files.iter().try_for_each(|(name, bytes)| save(&folder.path().join(name), bytes))?;
+        let arguments: Vec<String> = arguments.split_whitespace().map(String::from).collect();
+        let (finished, command) = self.tool.run(folder.path(), &arguments)?;
+        let said = finished.stderr.clone();
+        let answer = Answer::of_process(finished, |output| on_success(&String::from_utf8_lossy(&output)));
+        Ok(Attempt { answer, command: Some(command), files, said })
     }
 
     /// A module that defines functions of `profile` in such a way that a compiler applies their samples.
@@ -134,6 +162,9 @@ impl Implementation for Clang {
     }
 
     fn attempt(&self, vector: &Vector) -> Result<Attempt> {
+        if vector.area() == "propeller" && vector.arguments == ["layout"] {
+            return self.lay_out(&vector.inputs[0].bytes);
+        }
         let file = match (vector.operation, &vector.expect) {
             (Operation::Merge, Some(Value::Bytes(output))) => output,
             (Operation::Decode | Operation::Lookup, Some(_)) => &vector.inputs[0].bytes,
@@ -150,21 +181,15 @@ impl Implementation for Clang {
         let wanted =
             describe(Some(summary.total_count), &probes, probes.iter().map(|probe| Some(probe.entry_count)));
 
-        let folder = tempfile::tempdir()?;
         let files = vec![(PROFILE.to_owned(), file.clone()), (MODULE.to_owned(), module(&probes).into())];
-        files.iter().try_for_each(|(name, bytes)| save(&folder.path().join(name), bytes))?;
+        let probe_option = if profile.traits().probe_based { "-fpseudo-probe-for-profiling" } else { "" };
         // With profi, which clang may default to, the entry count would be inferred and not read.
         let arguments = format!(
-            "-O1 -S -emit-llvm -o - -fpseudo-probe-for-profiling -mllvm -sample-profile-use-profi=false -fprofile-sample-use={PROFILE} {MODULE}"
+            "-O1 -S -emit-llvm -o - {probe_option} -mllvm -sample-profile-use-profi=false -fprofile-sample-use={PROFILE} {MODULE}"
         );
-        let is_needed = |word: &&str| profile.traits().probe_based || !word.contains("pseudo-probe");
-        let arguments: Vec<String> = arguments.split(' ').filter(is_needed).map(String::from).collect();
-        let (finished, command) = self.tool.run(folder.path(), &arguments)?;
-        let said = finished.stderr.clone();
-        let answer = Answer::of_process(finished, |ir| Answer::Viewed {
-            seen: observe(&String::from_utf8_lossy(&ir), &probes),
+        self.compile(files, &arguments, |ir| Answer::Viewed {
+            seen: observe(ir, &probes),
             wanted: Some(wanted),
-        });
-        Ok(Attempt { answer, command: Some(command), files, said })
+        })
     }
 }

@@ -1,0 +1,3 @@
+#![no_main]
+
+profseal_fuzz::target!("propeller_recording");

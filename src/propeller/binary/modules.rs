@@ -1,0 +1,39 @@
+//! Which source file a function was compiled from, for telling local functions of one name apart.
+
+use addr2line::Context;
+use addr2line::gimli::{EndianSlice, RunTimeEndian};
+use object::Object;
+
+use super::Binary;
+use crate::propeller::cluster::Name;
+use crate::{Code, Diagnostic, Result, elf};
+
+impl Binary<'_> {
+    /// For each of `functions`, its `m` line: the name of its compile unit, if the debug information has one.
+    pub(crate) fn modules(&self, functions: &[usize]) -> Result<Vec<Option<Name>>> {
+        if functions.is_empty() || self.image.is_relocatable() {
+            return Ok(vec![None; functions.len()]);
+        }
+        let sections = elf::debug_sections(&self.image.elf)?;
+        let endian =
+            if self.image.elf.is_little_endian() { RunTimeEndian::Little } else { RunTimeEndian::Big };
+        let context = Context::from_dwarf(sections.borrow(|section| EndianSlice::new(section, endian)))
+            .map_err(|error| {
+                Diagnostic::new(Code::BadElf, format!("the debug information is malformed: {error}"))
+            })?;
+        let module = |&function: &usize| {
+            let entry = self.functions[function].record.parts[0].address;
+            let path = context.find_dwarf_and_unit(entry).skip_all_loads()?.name?.slice();
+            (!path.is_empty() && !path.iter().any(u8::is_ascii_whitespace)).then(|| without_dots(path).into())
+        };
+        Ok(functions.iter().map(module).collect())
+    }
+}
+
+/// The compiler compares paths without a leading `./`.
+pub(crate) fn without_dots(mut path: &[u8]) -> &[u8] {
+    while let Some(rest @ [_, ..]) = path.strip_prefix(b"./") {
+        path = rest;
+    }
+    path
+}
