@@ -1,5 +1,7 @@
 //! How matching grows with the program, and how fast the readers are.
 
+use std::cell::LazyCell;
+
 use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
 use profseal::harness::propeller::{Features, PerfFile, Program, branch_stacks};
 use profseal::propeller::cluster::{BlockCount, Function};
@@ -34,14 +36,18 @@ fn matching(c: &mut Criterion) {
         let blocks = |program: &Program| program.functions.iter().map(|it| it.blocks.len()).sum::<usize>();
         let mut programs = (0..).map(|seed| Program::generate(seed, functions, most_blocks));
         let program = programs.find(|it| functions > 1 || blocks(it) > most_blocks * 95 / 100).unwrap();
-        let stale =
-            noisy_profile(&Binary::open(&program.to_elf(Features::ALL)).unwrap()).to_bytes(Compiler::Clang22);
-        let file = program.edited(1, blocks(&program) / 20).to_elf(Features::ALL);
+        let files = LazyCell::new(|| {
+            let stale = noisy_profile(&Binary::open(&program.to_elf(Features::ALL)).unwrap());
+            (
+                stale.to_bytes(Compiler::Clang22),
+                program.edited(1, blocks(&program) / 20).to_elf(Features::ALL),
+            )
+        });
         group.throughput(Throughput::Elements(blocks(&program) as u64));
         group.bench_function(BenchmarkId::new(format!("{functions} functions"), blocks(&program)), |b| {
+            let (stale, file) = &*files;
             b.iter(|| {
-                let matched =
-                    Matcher::new(&Binary::open(&file).unwrap()).run(&Profile::read(&stale).unwrap());
+                let matched = Matcher::new(&Binary::open(file).unwrap()).run(&Profile::read(stale).unwrap());
                 matched.unwrap().profile.to_bytes(Compiler::Clang22)
             })
         });

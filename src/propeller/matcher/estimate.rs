@@ -65,7 +65,12 @@ fn estimate_with(count: f64, trust: f64, [raise, lower]: [[f64; 2]; 2]) -> Estim
 pub(super) fn estimate(matching: &Matching, cfg: &Cfg, calls: u64) -> Estimated {
     let (past, graph, nodes) = (matching.past, &cfg.graph, || 0..cfg.blocks.len());
     let odds = odds(matching, graph, &cfg.probabilities);
-    let anchors: Vec<Anchor> = matching.partners.iter().map(|&partner| Anchor::of(past, partner)).collect();
+    // Which copy of a dispatch is which cannot be told, so its count comes from its predecessors.
+    let anchors: Vec<Anchor> = nodes()
+        .map(|node| {
+            Anchor::of(past, matching.partners[node].filter(|_| !matching.new.is_shared_dispatch(node)))
+        })
+        .collect();
     let guesses = spread(graph, &odds, &anchors, calls as f64);
 
     // The solver does better to hold a count or to reject it than to be given a blend.

@@ -93,6 +93,9 @@ impl Matching<'_> {
             Some((partner.old.block, (partner.score / vote::FULL_TRUST).clamp(vote::LEAST_TRUST, 1.0)))
         };
         let on_side = |side: Side| {
+            if side == Side::Successors && new.is_shared_dispatch(to) {
+                return 0.0;
+            }
             let neighbours = side.of(&new.graph, to);
             let crowd = (neighbours.len().clamp(2, MOST_NEIGHBOURS) as f64 / 2.0).sqrt();
             let votes = neighbours.take(MOST_NEIGHBOURS).filter_map(|neighbour| {

@@ -104,6 +104,13 @@ impl Shape {
         Self::new(Graph::new(blocks.len(), edges), blocks, lists_idle_edge || all_ran)
     }
 
+    /// Whether `block` is one of many copies of an interpreter's dispatch, whose successors cannot tell them apart.
+    pub fn is_shared_dispatch(&self, block: usize) -> bool {
+        let is_crowded = |next: usize| self.graph.incoming(next).len() > MOST_NEIGHBOURS;
+        self.graph.outgoing(block).len() > MOST_NEIGHBOURS
+            && self.graph.successors(block).take(MOST_NEIGHBOURS).all(is_crowded)
+    }
+
     pub fn find(&self, id: u32) -> Option<usize> {
         self.by_id.binary_search_by_key(&id, |&block| self.blocks[block].id).ok().map(|rank| self.by_id[rank])
     }
