@@ -55,7 +55,19 @@ impl<'a> Line<'a> {
     #[cold]
     pub fn expected(self, what: &str, found: &[u8]) -> Diagnostic {
         let shown = if found.is_empty() { "nothing".into() } else { quoted(found) };
-        Diagnostic::new(Code::TextSyntax, format!("expected {what}, found {shown}")).at(self.place(found))
+        self.explained(
+            Diagnostic::new(Code::TextSyntax, format!("expected {what}, found {shown}"))
+                .at(self.place(found)),
+        )
+    }
+
+    /// Adds the likely cause of `error`, if the line shows one.
+    pub fn explained(self, error: Diagnostic) -> Diagnostic {
+        if self.text.contains(&b'\r') {
+            error.with_help("lines end in a bare CR; save the file with LF or CRLF")
+        } else {
+            error
+        }
     }
 
     /// `digits`, a slice of this line, as a number that `what` describes.

@@ -35,6 +35,7 @@ impl Function {
             graph: &self.graph,
             blocks: self.estimates.iter().enumerate().map(estimate).collect(),
             edges: vec![Estimate::default(); self.graph.edges().len()],
+            is_entry: (0..self.sizes.len()).map(|block| block == 0).collect(),
             is_exit: (0..self.sizes.len()).map(|block| self.graph.outgoing(block).is_empty()).collect(),
         }
     }

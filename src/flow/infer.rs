@@ -14,7 +14,7 @@ pub struct Estimate {
     pub lower: u16,
 }
 
-/// Counts to repair. Any flow may enter at block 0, and leave at an exit, for nothing.
+/// Counts to repair. Any flow may enter at an entry, and leave at an exit, for nothing.
 #[derive(Clone, Debug)]
 pub struct Problem<'a> {
     /// The function.
@@ -23,6 +23,8 @@ pub struct Problem<'a> {
     pub blocks: Vec<Estimate>,
     /// By edge.
     pub edges: Vec<Estimate>,
+    /// By block, whether control can enter the function there.
+    pub is_entry: Vec<bool>,
     /// By block, whether control can leave the function there.
     pub is_exit: Vec<bool>,
 }
@@ -33,7 +35,7 @@ pub struct Inference {
     /// What enters each block is its count, and so is what leaves it.
     pub counts: Counts,
     /// By block, a price at its start and at its end; outside the function it is 0. One more unit on
-    /// a block, an edge, the entry or an exit costs at least the rise in price along it, and one unit
+    /// a block, an edge, an entry or an exit costs at least the rise in price along it, and one unit
     /// less saves at most that. So no change that keeps the flow conserved is cheaper.
     pub prices: Vec<[i64; 2]>,
 }
@@ -72,7 +74,8 @@ impl Problem<'_> {
                 .zip(&self.edges)
                 .map(|(&(from, to), edge)| arc([end(from), start(to)], edge)),
         );
-        arcs.extend((blocks > 0).then(|| free([outside, start(0)], 0, self.graph.incoming(0))));
+        let entries = (0..blocks).filter(|&block| self.is_entry[block]);
+        arcs.extend(entries.map(|block| free([outside, start(block)], block, self.graph.incoming(block))));
         let exits = (0..blocks).filter(|&block| self.is_exit[block]);
         arcs.extend(exits.map(|block| free([end(block), outside], block, self.graph.outgoing(block))));
 

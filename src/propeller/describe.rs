@@ -1,7 +1,7 @@
 //! Turns a binary's functions and their counts into the lines of a profile.
 
 use super::binary::{Binary, Cfg};
-use super::cluster::{BlockCount, BlockId, Function, Name};
+use super::cluster::{BlockCount, BlockId, Function, Name, clashing};
 use super::map::Block;
 use super::symbols::SymbolOrder;
 use crate::diagnostic::{counted, quoted};
@@ -72,23 +72,12 @@ pub(super) fn tell_apart(binary: &Binary, described: &mut Vec<Described>) -> Res
     let is_shared = |one: &&mut Described| one.function.names.iter().any(|name| by_name[&**name].len() > 1);
     let mut shared: Vec<&mut Described> = described.iter_mut().filter(is_shared).collect();
     let modules = binary.modules(&shared.iter().map(|one| one.index).collect::<Vec<_>>())?;
-    let mut users = foldhash::HashMap::<_, usize>::default();
-    for (one, module) in shared.iter_mut().zip(modules) {
-        one.function.module = module.or(one.function.module.take());
-        for name in &one.function.names {
-            *users.entry((name.clone(), one.function.module.clone())).or_default() += 1;
-        }
-    }
-    users.retain(|_, users| *users > 1);
-    let clashes = |one: &mut Described| {
-        !users.is_empty()
-            && one
-                .function
-                .names
-                .iter()
-                .any(|name| users.contains_key(&(name.clone(), one.function.module.clone())))
-    };
-    let left_out: Vec<Described> = described.extract_if(.., clashes).collect();
+    shared
+        .iter_mut()
+        .zip(modules)
+        .for_each(|(one, module)| one.function.module = module.or(one.function.module.take()));
+    let mut clashes = clashing(described.iter().map(|one| &one.function)).into_iter();
+    let left_out: Vec<Described> = described.extract_if(.., |_| clashes.next() == Some(true)).collect();
     Ok(left_out.first().map(|first| {
         let (count, name) = (counted(left_out.len(), "function"), quoted(first.function.name()));
         Diagnostic::new(
@@ -111,8 +100,9 @@ pub(super) fn order(described: &[Described], calls: impl Iterator<Item = Call>) 
     SymbolOrder::of(order.iter().map(|&place| (&described[place].function, described[place].has_cold_part)))
 }
 
-/// As the upstream generator writes it.
-pub(super) fn build_id_comment(binary: &Binary) -> Vec<Name> {
-    let comment = |id| format!("#Profiled binary build ID: {}", hex::encode(id)).into_bytes().into();
-    binary.image.build_id().into_iter().map(comment).collect()
+/// `comments`, with the build id of `binary` in place of any other. The upstream generator writes it so.
+pub(super) fn with_build_id(comments: &[Name], binary: &Binary) -> Vec<Name> {
+    const LABEL: &str = "#Profiled binary build ID: ";
+    let own = binary.image.build_id().map(|id| format!("{LABEL}{}", hex::encode(id)).into_bytes().into());
+    own.into_iter().chain(comments.iter().filter(|it| !it.starts_with(LABEL.as_bytes())).cloned()).collect()
 }

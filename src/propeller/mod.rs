@@ -26,6 +26,7 @@ mod generate;
 mod hash;
 pub mod matcher;
 pub mod recording;
+mod resolve;
 mod symbols;
 
 pub use audit::Description;
@@ -37,3 +38,8 @@ pub use generate::{Dropped, Generated, Generator};
 pub use matcher::{Matched, Matcher};
 pub use recording::Recording;
 pub use symbols::SymbolOrder;
+
+/// Counts saturate.
+fn add(counter: &mut u64, count: u64) {
+    *counter = counter.saturating_add(count);
+}

@@ -42,7 +42,7 @@ impl SymbolOrder {
         }
         let symbol = |(line, text): (Line, &[u8])| match words(text).count() {
             1 => Ok(text.into()),
-            _ => Err(line.expected("one symbol", text).with_help("a cluster profile is not a symbol order")),
+            _ => Err(line.expected("one symbol", text)),
         };
         let symbols = entries(file).map(symbol).collect::<Result<Vec<_>>>()?;
         if symbols.is_empty() {

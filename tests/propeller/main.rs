@@ -1,6 +1,7 @@
 //! Propeller profiles, held to clang, lld, llvm-readobj, perf, valgrind and the CPU.
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
+mod changes;
 mod files;
 mod maps;
 mod matching;

@@ -112,7 +112,7 @@ fn sections_may_be_several_or_compressed() {
             .map(|function| (function[0].to_string(), function[3].clone()))
             .collect::<Vec<_>>()
     };
-    assert_eq!((ids("several.o").len(), ids("several.o")), (7, ids("app")));
+    assert_eq!((ids("several.o").len(), ids("several.o")), (8, ids("app")));
     // Here the addends stand in the map itself, which llvm-readobj cannot read.
     scratch.write("two.c", "int a(int x) { return x; } int b(int x) { return -x; }");
     scratch.clang(&format!("{MAP} -fno-function-sections -m32 -c two.c"));

@@ -94,6 +94,7 @@ fn the_checker_refuses_a_flow_that_leaks_or_is_not_the_cheapest() {
         graph: &graph,
         blocks: estimates([10, 9, 10]),
         edges: estimates([4, 6, 4]),
+        is_entry: vec![true, false, false],
         is_exit: vec![false, false, true],
     };
     let inference = problem.solve();

@@ -2,6 +2,7 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define SEPARATE __attribute__((noinline))
@@ -52,6 +53,9 @@ print: printf("%d\n", value); goto *handlers[*code++];
 stop: return value;
 }
 
+// The seldom arm starts with a call through the PLT, whose cost callgrind adds to that instruction.
+SEPARATE void seldom(int n) { if (n % 5 == 0) { rand(); sink = 1; } }
+
 SEPARATE int work(int rounds) {
     static const unsigned char code[] = {1, 2, 1, 1, 2, 0};
     static char text[64] = "abc";
@@ -59,6 +63,7 @@ SEPARATE int work(int rounds) {
     for (volatile int n = 0; n < rounds; n++) {
         if (setjmp(escape)) { sum += 5; continue; }
         give_up(n);
+        seldom(n);
         text[3 + n % 8] = 'x';
         sum = (sum + dispatch(n, sum) + interpret(code + n % 3) + strlen(text)) & 0xffff;
     }

@@ -28,7 +28,7 @@ fn assert_obeyed(scratch: &Scratch, binary: &str) {
         .lines()
         .filter_map(|name| Some(record(name.as_bytes())?.parts[0].address))
         .collect();
-    assert!(starts.len() == 8 && starts.is_sorted(), "{starts:x?}");
+    assert!(starts.len() == 9 && starts.is_sorted(), "{starts:x?}");
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn the_rfcs_three_steps_work_and_a_stale_profile_can_be_refreshed() {
     );
     scratch.expect(0, "check cc.txt --binary next --min-match 10");
     let account = scratch.expect(0, "propeller match cc.txt --binary next --cc-profile cc.txt --old-ld-profile ld.txt --ld-profile ld.txt");
-    assert!(account.contains("7 unchanged, 1 changed, 0 new, 0 gone; 1 renamed"), "{account}");
+    assert!(account.contains("8 unchanged, 1 changed, 0 new, 0 gone; 1 renamed"), "{account}");
     scratch.expect(0, "check cc.txt ld.txt --binary next");
     scratch.clang(&format!("-DEDITED {RFC_FLAGS} {MAP} {OPTIMISE} -o fast"));
     assert_eq!(scratch.run("./fast"), scratch.run("./base"));
@@ -146,6 +146,7 @@ fn each_mistake_is_named_and_leaves_the_outputs_alone() {
     scratch
         .write("unplaced.txt", " 0x38/0x40/P/-/-/1/ 0x24/0x30/P/-/-/1/\n")
         .write("foreign.txt", "v1\nf else\nc 0\nh 0:1\n");
+    scratch.write("cut.txt", scratch.text("cc.txt").rsplit_once(' ').unwrap().0);
     let before = [scratch.read("cc.txt"), scratch.read("ld.txt")];
     for (arguments, message) in [
         ("generate --binary plain.o --profile app.out", "-fbasic-block-address-map"),
@@ -161,6 +162,7 @@ fn each_mistake_is_named_and_leaves_the_outputs_alone() {
             "generate --binary other --profile app.out --profiled-binary-name app",
             "impossible in the binary's code",
         ),
+        ("match cut.txt --binary app", "error[truncated]: cut.txt: line "),
         ("match cc.txt --binary arm.o", "-pgo-analysis-map=br-prob"),
         ("match cc.txt --binary other", "-emit-bb-hash"),
         ("match bare.txt --binary app", "--old-binary"),
@@ -178,5 +180,6 @@ fn each_mistake_is_named_and_leaves_the_outputs_alone() {
         2,
         "propeller generate --binary app --profile app.out --cc-profile cc.txt --ld-profile ./cc.txt",
     );
+    scratch.expect(2, "propeller generate --binary app --profile app.out --cc-profile ./app.out");
     assert_eq!([scratch.read("cc.txt"), scratch.read("ld.txt")], before);
 }

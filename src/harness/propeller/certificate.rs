@@ -1,7 +1,7 @@
 //! Checks an inference without trusting the solver.
 //!
 //! Counts are feasible if what enters each block is its count, and so is what leaves it, with the rest
-//! made up at the entry and the exits. They are optimal if the prices rise along each block, edge,
+//! made up at the entries and the exits. They are optimal if the prices rise along each block, edge,
 //! entry and exit by no more than a further unit costs there, and by no less than its last unit cost:
 //! any other conserved flow differs by cycles, around which the prices cancel.
 
@@ -19,7 +19,7 @@ pub fn cost(problem: &Problem, counts: &Counts) -> u128 {
 /// By block, what enters it from outside the function and what leaves for there; or where flow is not conserved.
 pub fn boundary_flows(
     edges: &[(usize, usize)],
-    is_exit: &[bool],
+    [is_entry, is_exit]: [&[bool]; 2],
     counts: &Counts,
 ) -> Result<Vec<[u64; 2]>, String> {
     let mut rest: Vec<[i128; 2]> = counts.blocks.iter().map(|&count| [count.into(); 2]).collect();
@@ -29,7 +29,7 @@ pub fn boundary_flows(
     }
     let check = |(block, &[entering, leaving]): (usize, &[i128; 2])| {
         let is_sound = |rest: i128, is_open: bool| rest == 0 || (rest > 0 && is_open);
-        if is_sound(entering, block == 0) && is_sound(leaving, is_exit[block]) {
+        if is_sound(entering, is_entry[block]) && is_sound(leaving, is_exit[block]) {
             return Ok([entering as u64, leaving as u64]);
         }
         Err(format!(
@@ -59,11 +59,13 @@ pub fn check(problem: &Problem, inference: &Inference) -> Result<(), String> {
     };
     let free = Estimate::default();
     for (block, [entering, leaving]) in
-        boundary_flows(edges, &problem.is_exit, counts)?.into_iter().enumerate()
+        boundary_flows(edges, [&problem.is_entry, &problem.is_exit], counts)?.into_iter().enumerate()
     {
         let [start, end] = prices[block];
         priced(format!("block {block}"), &problem.blocks[block], counts.blocks[block], end - start)?;
-        (block == 0).then(|| priced("the entry".into(), &free, entering, start)).transpose()?;
+        problem.is_entry[block]
+            .then(|| priced(format!("the entry at {block}"), &free, entering, start))
+            .transpose()?;
         problem.is_exit[block]
             .then(|| priced(format!("the exit at {block}"), &free, leaving, -end))
             .transpose()?;

@@ -56,6 +56,9 @@ pub(super) fn inference(bytes: &[u8]) -> Checked {
             graph: &case.graph,
             blocks: case.blocks.clone(),
             edges: case.edges.clone(),
+            is_entry: (0..case.sizes.len())
+                .map(|block| block == 0 || (!case.is_small && case.sizes[block] > 270))
+                .collect(),
             is_exit: case.marks.clone(),
         };
         let inference = problem.solve();
@@ -86,7 +89,7 @@ fn cheapest(problem: &Problem, largest: u64) -> Option<u128> {
             Counts { blocks: vec![0; problem.blocks.len()], edges: edges.iter().map(|_| digit()).collect() };
         counts.blocks[0] = digit();
         edges.iter().zip(&counts.edges).for_each(|(&(_, target), count)| counts.blocks[target] += count);
-        certificate::boundary_flows(edges, &problem.is_exit, &counts)
+        certificate::boundary_flows(edges, [&problem.is_entry, &problem.is_exit], &counts)
             .ok()
             .map(|_| certificate::cost(problem, &counts))
     };

@@ -341,6 +341,12 @@ fn is_conserved(lines: &Function) -> Result<(), String> {
         blocks: lines.counts.iter().map(|block| block.count).collect(),
         edges: edges().map(|edge| edge.1).collect(),
     };
+    let is_entry: Vec<bool> = lines.counts.iter().map(|block| block.id.base == 0).collect();
     let is_exit: Vec<bool> = lines.counts.iter().map(|block| block.edges.is_empty()).collect();
-    certificate::boundary_flows(&edges().map(|edge| edge.0).collect::<Vec<_>>(), &is_exit, &counts).map(drop)
+    certificate::boundary_flows(
+        &edges().map(|edge| edge.0).collect::<Vec<_>>(),
+        [&is_entry, &is_exit],
+        &counts,
+    )
+    .map(drop)
 }

@@ -16,7 +16,6 @@ pub(crate) use cfg::Cfg;
 pub(crate) use image::Image;
 pub(crate) use locate::{Locator, Spot};
 use map::{Encoding, Record};
-pub(crate) use modules::without_dots;
 
 use crate::cursor::{Cursor, Region};
 use crate::{Code, Diagnostic, Result, elf};

@@ -5,7 +5,7 @@ use addr2line::gimli::{EndianSlice, RunTimeEndian};
 use object::Object;
 
 use super::Binary;
-use crate::propeller::cluster::Name;
+use crate::propeller::cluster::{Name, without_dots};
 use crate::{Code, Diagnostic, Result, elf};
 
 impl Binary<'_> {
@@ -28,12 +28,4 @@ impl Binary<'_> {
         };
         Ok(functions.iter().map(module).collect())
     }
-}
-
-/// The compiler compares paths without a leading `./`.
-pub(crate) fn without_dots(mut path: &[u8]) -> &[u8] {
-    while let Some(rest @ [_, ..]) = path.strip_prefix(b"./") {
-        path = rest;
-    }
-    path
 }

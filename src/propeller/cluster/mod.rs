@@ -7,14 +7,16 @@ mod write;
 
 use std::fmt;
 
+use foldhash::HashMap;
 use smallvec::SmallVec;
 
 pub(crate) use quirk::audit;
+pub use read::unended;
 pub(crate) use read::{Parsed, recognizes};
 pub use write::Compiler;
 
 /// Marks a line that clang 22 would refuse, kept as a comment.
-const LATER: &[u8] = b"#later ";
+const LATER: &[u8] = b"# profseal: ";
 
 /// A symbol or a path, which need not be UTF-8.
 pub type Name = Box<[u8]>;
@@ -150,4 +152,29 @@ impl Function {
         let plain = self.hashes.iter().map(|hash| hash.0).chain(self.clone_paths.iter().flatten().copied());
         placed.chain(counted).map(|id| id.base).chain(plain)
     }
+}
+
+/// The compiler compares paths without a leading `./`.
+pub(crate) fn without_dots(mut path: &[u8]) -> &[u8] {
+    while let Some(rest @ [_, ..]) = path.strip_prefix(b"./") {
+        path = rest;
+    }
+    path
+}
+
+/// For each of `functions`, whether clang 22 could take another's lines for its own: they share a name,
+/// and `m` lines do not keep them apart.
+pub(crate) fn clashing<'a>(functions: impl Iterator<Item = &'a Function> + Clone) -> Vec<bool> {
+    let keys = |function: &'a Function| {
+        let names: foldhash::HashSet<&[u8]> = function.names.iter().map(|name| &**name).collect();
+        names.into_iter().map(|name| (name, function.module.as_deref().map(without_dots)))
+    };
+    let (mut by_name, mut by_key): (HashMap<&[u8], usize>, HashMap<_, usize>) = Default::default();
+    for key in functions.clone().flat_map(keys) {
+        *by_name.entry(key.0).or_default() += 1;
+        *by_key.entry(key).or_default() += 1;
+    }
+    let clashes =
+        |key @ (name, _)| by_key[&key] > 1 || (by_name[name] > 1 && by_key.contains_key(&(name, None)));
+    functions.map(|function| keys(function).any(clashes)).collect()
 }

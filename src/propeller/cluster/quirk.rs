@@ -2,9 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::read::{Parsed, is_comment, parse};
+use super::read::{Parsed, is_comment, parse, unended};
 use super::words::is_site_separator;
-use super::{BlockId, Dialect, Function};
+use super::{BlockId, Compiler, Dialect, Function};
 use crate::diagnostic::{counted, quoted};
 use crate::lines::{BYTE_ORDER_MARK, Line, lines};
 use crate::{Code, Diagnostic, Finding, Place, Result};
@@ -18,9 +18,14 @@ pub(crate) fn audit(file: &[u8]) -> Result<(Parsed, Vec<Finding>)> {
         header(file, parsed.dialect).or_else(|| lines(file).find_map(|line| spelling(line, parsed.dialect)));
     let mut findings: Vec<Finding> =
         spelling.map(|quirk| quirk.with_help(CONVERT).error()).into_iter().collect();
-    if parsed.profile.functions.iter().all(|function| function.clusters.is_empty()) {
+    let mut functions = parsed.profile.functions.iter().zip(parsed.profile.hidden_from(Compiler::Clang22));
+    if functions.all(|(function, is_hidden)| is_hidden || function.clusters.is_empty()) {
         findings.push(
-            Diagnostic::new(Code::NoSamples, "no function has a cluster, so clang changes nothing").error(),
+            Diagnostic::new(
+                Code::NoSamples,
+                "no function that clang 22 can read has a cluster, so clang changes nothing",
+            )
+            .error(),
         );
     } else {
         let without = |function: &Function| {
@@ -30,10 +35,7 @@ pub(crate) fn audit(file: &[u8]) -> Result<(Parsed, Vec<Finding>)> {
     }
     findings.extend(parsed.first_of(Code::UnknownBlock, missing_clone).map(Diagnostic::error));
     findings.extend(parsed.first_of(Code::CompilerMisreads, misplaced_entry).map(Diagnostic::warning));
-    if let Some(last) = lines(file).last().filter(|_| !file.ends_with(b"\n")) {
-        let cut = Diagnostic::new(Code::Truncated, "the last line has no end, so the file may be cut short");
-        findings.push(cut.at(last.place(last.text)).warning());
-    }
+    findings.extend(unended(file).map(Diagnostic::warning));
     findings.sort_by_key(|finding| finding.severity);
     Ok((parsed, findings))
 }

@@ -1,10 +1,11 @@
 //! Reads every dialect, however untidy. `quirk` says what clang would make of the same text.
 
+use std::collections::BTreeMap;
 use std::hash::Hash;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{BlockCount, BlockId, Dialect, Function, LATER, Name, Profile, words as parse};
+use super::{BlockCount, BlockId, Dialect, Function, LATER, Name, Profile, without_dots, words as parse};
 use crate::diagnostic::quoted;
 use crate::lines::{Line, lines, unsigned, words};
 use crate::{Code, Diagnostic, Result, signature};
@@ -66,11 +67,13 @@ fn dialect(file: &[u8]) -> Result<Dialect> {
         )
         .at(line.place(first))),
         _ => Err(signature::foreign_file(file, "a cluster profile").unwrap_or_else(|| {
-            Diagnostic::new(
-                Code::UnrecognizedFormat,
-                format!("expected `v1` or `!NAME`, found {}", quoted(first)),
+            line.explained(
+                Diagnostic::new(
+                    Code::UnrecognizedFormat,
+                    format!("expected `v1` or `!NAME`, found {}", quoted(first)),
+                )
+                .at(line.place(first)),
             )
-            .at(line.place(first))
         })),
     }
 }
@@ -79,6 +82,25 @@ impl Profile {
     /// Reads a profile of any dialect.
     pub fn read(file: impl AsRef<[u8]>) -> Result<Self> {
         Ok(parse(file.as_ref())?.profile)
+    }
+}
+
+/// A warning, if the last line of `file` has no end. Editors leave that, but so does a full disk.
+pub fn unended(file: &[u8]) -> Option<Diagnostic> {
+    let last = (!file.ends_with(b"\n")).then(|| lines(file).last())??;
+    let cut = Diagnostic::new(Code::Truncated, "the last line has no end, so the file may be cut short");
+    Some(cut.at(last.place(last.text)))
+}
+
+/// Generators write hashes last, and for every block that has a count.
+fn lacks_its_hashes(functions: &[Function]) -> bool {
+    let is_whole = |function: &Function| function.hashes.len() >= function.counts.len().max(1);
+    match functions {
+        [only] => !only.hashes.is_empty() && only.clone_paths.is_empty() && !is_whole(only),
+        [earlier @ .., last] => {
+            earlier.iter().all(is_whole) && last.clone_paths.is_empty() && !is_whole(last)
+        }
+        [] => false,
     }
 }
 
@@ -104,11 +126,16 @@ pub(super) fn parse(file: &[u8]) -> Result<Parsed> {
         .at(line.place(line.text)));
     }
     reader.end_function();
+    if let Some(cut) = unended(file).filter(|_| lacks_its_hashes(&reader.profile.functions)) {
+        return Err(cut.with_help(
+            "the last function lacks hashes, so the file is cut short; copy or generate it again",
+        ));
+    }
     Ok(Parsed { profile: reader.profile, dialect, lines: reader.lines })
 }
 
-/// A name, and the module and GUID that qualify it.
-type Identity<'a> = (&'a [u8], Option<Name>, Option<u64>);
+/// A name, and the GUID that qualifies it.
+type Identity<'a> = (&'a [u8], Option<u64>);
 
 #[derive(Default)]
 struct Reader<'a> {
@@ -118,10 +145,12 @@ struct Reader<'a> {
     /// The `m` and `u` of the next function.
     next: Function,
     qualified_at: Option<Line<'a>>,
-    defined_at: HashMap<Identity<'a>, usize>,
+    /// The line of each, by its module.
+    defined_at: HashMap<Identity<'a>, BTreeMap<Option<Name>, usize>>,
     placed: HashSet<BlockId>,
     /// Those of `#cfg` comments, which stand in for missing `g` lines.
     comment_counts: Vec<BlockCount>,
+    count_comments: Vec<Name>,
 }
 
 impl<'a> Reader<'a> {
@@ -136,7 +165,10 @@ impl<'a> Reader<'a> {
             _ => None,
         };
         match counts {
-            Some(counts) => self.comment_counts.extend(counts),
+            Some(counts) => {
+                self.comment_counts.extend(counts);
+                self.count_comments.push(text.into());
+            }
             None => function.comments.push(text.into()),
         }
     }
@@ -217,10 +249,17 @@ impl<'a> Reader<'a> {
         self.end_function();
         let mut function = std::mem::take(&mut self.next);
         for name in names {
-            let key = (name, function.module.clone(), function.guid);
-            if let Some(earlier) =
-                self.defined_at.insert(key, line.number).filter(|&earlier| earlier != line.number)
-            {
+            let (module, lines) = (
+                function.module.as_deref().map(without_dots),
+                self.defined_at.entry((name, function.guid)).or_default(),
+            );
+            // Lines without a module apply in every module.
+            let earlier = match module {
+                Some(module) => lines.get(&None).or(lines.get(&Some(module.into()))).copied(),
+                None => lines.values().min().copied(),
+            };
+            lines.insert(module.map(Name::from), line.number);
+            if let Some(earlier) = earlier.filter(|&earlier| earlier != line.number) {
                 let message = format!("{} already has a profile, on line {earlier}", quoted(name));
                 return Err(Diagnostic::new(Code::DuplicateFunction, message)
                     .at(line.place(name))
@@ -248,11 +287,14 @@ impl<'a> Reader<'a> {
 
     /// As in clang, a later count or hash replaces an earlier one.
     fn end_function(&mut self) {
-        let comment_counts = std::mem::take(&mut self.comment_counts);
+        let (comment_counts, count_comments) =
+            (std::mem::take(&mut self.comment_counts), std::mem::take(&mut self.count_comments));
         let Some(function) = self.profile.functions.last_mut() else { return };
         function.clusters.iter().flatten().for_each(|id| _ = self.placed.remove(id));
         if function.counts.is_empty() {
             function.counts = comment_counts;
+        } else {
+            function.comments.extend(count_comments);
         }
         fold_repeats(&mut function.hashes, |hash| hash.0, |kept, later| *kept = later);
         fold_repeats(

@@ -1,8 +1,6 @@
 //! Writes version 1.
 
-use foldhash::HashMap;
-
-use super::{BlockId, Function, LATER, Profile, Site};
+use super::{BlockId, Function, LATER, Profile, Site, clashing};
 use crate::diagnostic::{counted, quoted};
 use crate::{Code, Diagnostic, parallel};
 
@@ -44,7 +42,7 @@ impl Profile {
         let newer: usize = self.functions.iter().filter(|_| compiler == Compiler::Clang22).map(newer).sum();
         let lines = (newer > 0).then(|| {
             warning(format!(
-                "clang 22 has no `u` or `i`, so `#later` comments hold {}",
+                "clang 22 has no `u` or `i`, so `# profseal:` comments hold {}",
                 counted(newer, "such line")
             ))
         });
@@ -64,18 +62,11 @@ impl Profile {
     }
 
     /// Clang 22 would take functions that differ only in their GUID for duplicates.
-    fn hidden_from(&self, compiler: Compiler) -> Vec<bool> {
-        let (mut is_hidden, mut first) = (vec![false; self.functions.len()], HashMap::default());
+    pub(super) fn hidden_from(&self, compiler: Compiler) -> Vec<bool> {
         if compiler == Compiler::Clang22 && self.functions.iter().any(|function| function.guid.is_some()) {
-            for (index, function) in self.functions.iter().enumerate() {
-                for name in &function.names {
-                    let twin = *first.entry((name, &function.module)).or_insert(index);
-                    is_hidden[twin] |= twin != index;
-                    is_hidden[index] |= twin != index;
-                }
-            }
+            return clashing(self.functions.iter());
         }
-        is_hidden
+        vec![false; self.functions.len()]
     }
 }
 

@@ -8,16 +8,21 @@ use std::fmt;
 
 use tally::Tally;
 
+use super::add;
 use super::binary::Binary;
 use super::cluster::{Function, Profile};
 use super::describe::{self, Described};
 use super::recording::Recording;
 use super::symbols::SymbolOrder;
-use crate::diagnostic::counted;
+use crate::diagnostic::{counted, quoted};
 use crate::{Code, Diagnostic, Result, parallel};
 
-/// Past this share of runs and jumps that the code cannot have made, it is other code.
+/// Past this share of runs and jumps that the code cannot have made, it is other code. Hardware
+/// makes a few; callgrind makes none.
 const MOST_MISFITS: f64 = 0.1;
+
+const HOW_TO_RECORD: &str = "record a longer run, and compile the hot files with -fbasic-block-address-map; \
+    for callgrind, link without -z keep-text-section-prefix";
 
 /// Adds up recordings of one binary.
 ///
@@ -87,10 +92,6 @@ impl fmt::Display for Dropped {
     }
 }
 
-fn add(counter: &mut u64, count: u64) {
-    *counter = counter.saturating_add(count);
-}
-
 impl<'a> Generator<'a> {
     /// Fails if the binary lacks something that a profile needs.
     pub fn new(binary: &'a Binary<'a>) -> Result<Self> {
@@ -117,13 +118,20 @@ impl<'a> Generator<'a> {
                 false => add(&mut self.tally.dropped.other_files, object.weight()),
             }
         }
+        let wrong =
+            |message| Err(Diagnostic::new(Code::WrongBinary, message).with_help(select::PASS_THE_SAME));
+        let is_exact = recording.objects.iter().any(|object| !object.executions.is_empty());
+        if let Some(function) = self.tally.misfit.take().filter(|_| is_exact) {
+            let name = quoted(self.binary.functions()[function].names[0]);
+            return wrong(format!("a recorded jump in {name} is impossible in the binary's code"));
+        }
         let (fitting, misfits) =
             ((self.tally.fitting - before.0) as f64, (self.tally.dropped.impossible - before.1) as f64);
         if misfits > MOST_MISFITS * (fitting + misfits) {
             let percent = 100.0 * misfits / (fitting + misfits);
-            let message =
-                format!("{percent:.0}% of the recorded branches are impossible in the binary's code");
-            return Err(Diagnostic::new(Code::WrongBinary, message).with_help(select::PASS_THE_SAME));
+            return wrong(format!(
+                "{percent:.0}% of the recorded branches are impossible in the binary's code"
+            ));
         }
         Ok(())
     }
@@ -148,11 +156,9 @@ impl<'a> Generator<'a> {
                 "nothing was recorded in the binary's {}",
                 counted(self.binary.functions().len(), "mapped function")
             );
-            return Err(warnings.pop().unwrap_or_else(|| {
-                Diagnostic::new(Code::NoSamples, message).with_help(
-                    "record a longer run, and compile the hot files with -fbasic-block-address-map",
-                )
-            }));
+            return Err(warnings
+                .pop()
+                .unwrap_or_else(|| Diagnostic::new(Code::NoSamples, message).with_help(HOW_TO_RECORD)));
         }
         if described.iter().any(|one| one.function.hashes.is_empty()) {
             let message =
@@ -163,7 +169,7 @@ impl<'a> Generator<'a> {
         }
         let order = describe::order(&described, self.tally.calls());
         let profile = Profile {
-            comments: describe::build_id_comment(self.binary),
+            comments: describe::with_build_id(&[], self.binary),
             functions: described.into_iter().map(|one| one.function).collect(),
         };
         Ok(Generated { profile, order, used: self.tally.used, dropped: self.tally.dropped, warnings })

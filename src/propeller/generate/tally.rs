@@ -33,6 +33,8 @@ pub(super) struct Tally<'a> {
     /// The runs and jumps that were held to the code and fit it.
     pub fitting: u64,
     pub dropped: Dropped,
+    /// The function of the last jump that landed inside a block.
+    pub misfit: Option<usize>,
 }
 
 impl<'a> Tally<'a> {
@@ -44,6 +46,7 @@ impl<'a> Tally<'a> {
             calls: BTreeMap::new(),
             used: 0,
             fitting: 0,
+            misfit: None,
             dropped: Dropped::default(),
         }
     }
@@ -119,8 +122,9 @@ impl<'a> Tally<'a> {
         if to.address == address {
             add(&mut self.fitting, count);
             self.seen(source.function).jumps.push(Jump { source: source.position, target: address, count });
-        } else {
+        } else if count > 0 {
             add(&mut self.dropped.impossible, count);
+            self.misfit = Some(source.function);
         }
     }
 

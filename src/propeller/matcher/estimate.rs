@@ -91,13 +91,24 @@ pub(super) fn estimate(matching: &Matching, cfg: &Cfg, calls: u64) -> Estimated 
             count::EDGE_COSTS,
         )
     };
+    // A derived graph has no edges for exceptions. If any were caught, they leave at calls and come back here.
+    let catches = |node: usize| {
+        cfg.blocks[node].is(Block::LANDING_PAD)
+            && graph.incoming(node).is_empty()
+            && anchors[node].count > 0.0
+    };
+    let throws = nodes().any(catches);
     let is_exit = |node: usize| {
-        cfg.blocks[node].is(Block::RETURNS | Block::TAIL_CALLS) || graph.outgoing(node).is_empty()
+        let block = cfg.blocks[node];
+        block.is(Block::RETURNS | Block::TAIL_CALLS)
+            || graph.outgoing(node).is_empty()
+            || (throws && !block.call_ends.is_empty())
     };
     let problem = Problem {
         graph,
         blocks: nodes().map(block).collect(),
         edges: graph.edges().iter().zip(&odds).map(edge).collect(),
+        is_entry: nodes().map(|node| node == 0 || catches(node)).collect(),
         is_exit: nodes().map(is_exit).collect(),
     };
     let counts = problem.solve().counts;

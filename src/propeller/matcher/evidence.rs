@@ -73,7 +73,10 @@ fn require_hashes(stale: &Profile, new: &Binary) -> Result<()> {
 /// For each function of `stale`, that of `old`. Fails if `stale` was made for another binary.
 fn homes(stale: &Profile, old: &Binary) -> Result<Vec<Option<usize>>> {
     old.require_graphs()?;
-    let homes = Pairs::exact(&stale.functions, old)?.partners;
+    let mut pairs = Pairs::exact(&stale.functions, old)?;
+    // The old binary may lack the debug information that `m` lines go by.
+    pairs.by_spelling(|index| stale.functions[index].name(), old);
+    let homes = pairs.partners;
     let wrong = |message: String| {
         Err(Diagnostic::new(Code::WrongBinary, message)
             .with_help("--old-binary is the build that was profiled"))

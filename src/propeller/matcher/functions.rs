@@ -7,40 +7,39 @@ use foldhash::HashMap;
 use super::contents::{Contents, overlaps};
 use super::shape::Shape;
 use super::weights::content;
-use crate::propeller::binary::{Binary, without_dots};
+use crate::propeller::binary::Binary;
 use crate::propeller::cluster::Function;
+use crate::propeller::resolve::{Resolved, resolve};
 use crate::{Result, pairing};
 
 /// By function of the profile, one of the binary.
-pub(crate) struct Pairs {
+pub(super) struct Pairs {
     pub partners: Vec<Option<usize>>,
+    /// Further partners, which were only aliases when the profile was made.
+    pub unfolded: Vec<(usize, usize)>,
     is_taken: Vec<bool>,
     /// Functions that have alike names but are not paired, by side, with a number for each such group.
     groups: [HashMap<usize, usize>; 2],
 }
 
 impl Pairs {
-    /// By exact name, as the compiler would. `m` lines decide between local functions of one name.
+    /// By exact name, as the compiler would.
     pub fn exact(old: &[Function], binary: &Binary) -> Result<Self> {
         let is_taken = vec![false; binary.functions().len()];
-        let mut pairs = Self { partners: vec![None; old.len()], is_taken, groups: Default::default() };
-        let by_name = binary.by_name();
-        let candidates = |function: &Function| function.names.iter().find_map(|name| by_name.get(&**name));
-        let rivals = old.iter().filter(|function| function.module.is_some()).filter_map(candidates);
-        let mut rivals: Vec<usize> = rivals.filter(|all| all.len() > 1).flatten().copied().collect();
-        rivals.sort_unstable();
-        rivals.dedup();
-        let modules: HashMap<usize, _> = rivals.iter().copied().zip(binary.modules(&rivals)?).collect();
-        for (index, function) in old.iter().enumerate() {
-            let module = function.module.as_deref().map(without_dots);
-            let is_in_module =
-                |candidate: &&usize| module.is_some() && modules[*candidate].as_deref() == module;
-            match candidates(function).map(|all| &all[..]) {
-                Some(&[only]) => pairs.add(index, only),
-                Some(several) => {
-                    several.iter().find(is_in_module).into_iter().for_each(|&one| pairs.add(index, one))
+        let mut pairs = Self {
+            partners: vec![None; old.len()],
+            unfolded: Vec::new(),
+            is_taken,
+            groups: Default::default(),
+        };
+        for (old, resolved) in resolve(old, binary)?.into_iter().enumerate() {
+            for new in
+                resolved.into_iter().filter(|it| matches!(it, Resolved::Function(_))).map(Resolved::index)
+            {
+                if pairs.partners[old].is_some() && !std::mem::replace(&mut pairs.is_taken[new], true) {
+                    pairs.unfolded.push((old, new));
                 }
-                None => {}
+                pairs.add(old, new);
             }
         }
         Ok(pairs)
@@ -75,7 +74,7 @@ impl Pairs {
     }
 
     /// Pairs the rest by the blocks that they have in common. `strangers` has those of the binary.
-    pub(super) fn by_content(&mut self, old: &[Shape], strangers: &[Contents]) {
+    pub fn by_content(&mut self, old: &[Shape], strangers: &[Contents]) {
         let contents = |index: usize| Contents::new(index, old[index].blocks.iter());
         let orphans: Vec<Contents> = self.orphans().into_iter().map(contents).collect();
         let candidate = |(old, new, common): (&Contents, &Contents, f64)| {

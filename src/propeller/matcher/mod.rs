@@ -26,11 +26,11 @@ mod weights;
 
 use foldhash::HashMap;
 
-pub(crate) use functions::Pairs;
 pub use report::{FunctionReport, Outcome, Report, Weights};
 
 use self::contents::Contents;
 use self::evidence::Evidence;
+use self::functions::Pairs;
 use self::refresh::{Refreshed, Refresher};
 use super::binary::{Binary, Locator};
 use super::cluster::Profile;
@@ -88,18 +88,25 @@ impl<'a> Matcher<'a> {
         binary.require_graphs()?;
         let evidence = Evidence::new(stale, self.old_binary, binary)?;
         let mut pairs = Pairs::exact(&stale.functions, binary)?;
+        let is_exact: Vec<bool> = pairs.partners.iter().map(Option::is_some).collect();
         pairs.by_spelling(|old| stale.functions[old].name(), binary);
         let strangers = pairs.strangers();
         let strangers = parallel::map_range(strangers.len(), |place| {
             Contents::new(strangers[place], evidence.shape(&binary.cfg(strangers[place], &[])).blocks.iter())
         });
         pairs.by_content(&evidence.past.shapes, &strangers);
-        let partners = pairs.partners;
+        let Pairs { partners, unfolded, .. } = pairs;
 
         let refresher = Refresher { binary, locator: Locator::new(binary), evidence: &evidence, stale };
-        let paired =
-            parallel::map_range(partners.len(), |old| partners[old].map(|new| refresher.paired(old, new)));
+        let paired = parallel::map_range(partners.len(), |old| {
+            partners[old].map(|new| refresher.paired(old, new, is_exact[old]))
+        });
         let mut refreshed: Vec<Refreshed> = paired.into_iter().flatten().collect();
+        let copy = |&(old, new): &(usize, usize)| Refreshed {
+            outcome: Outcome::New,
+            ..refresher.paired(old, new, true)
+        };
+        refreshed.extend(unfolded.iter().map(copy));
         if refreshed.is_empty() {
             return Err(Diagnostic::new(
                 Code::WrongBinary,
@@ -116,22 +123,16 @@ impl<'a> Matcher<'a> {
         refresh::drop_broken_hints(&mut described, &report);
         let order = match self.old_order {
             Some(old) => {
-                let origins = partners
-                    .iter()
-                    .zip(&stale.functions)
-                    .filter_map(|(&new, lines)| Some((new?, lines)))
-                    .collect();
+                let all =
+                    partners.iter().enumerate().filter_map(|(old, &new)| Some((old, new?))).chain(unfolded);
+                let origins = all.map(|(old, new)| (new, &stale.functions[old])).collect();
                 carry::order(old, binary, &described, &origins, &callers)?
             }
             None => describe::order(&described, calls.into_iter().flatten()),
         };
         let functions = described.into_iter().map(|one| one.function).collect();
-        Ok(Matched {
-            profile: Profile { comments: describe::build_id_comment(binary), functions },
-            order,
-            report,
-            warnings,
-        })
+        let comments = describe::with_build_id(&stale.comments, binary);
+        Ok(Matched { profile: Profile { comments, functions }, order, report, warnings })
     }
 }
 

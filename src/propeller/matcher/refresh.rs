@@ -14,6 +14,7 @@ use super::report::{Outcome, Report};
 use super::search::match_blocks;
 use super::shape::Shape;
 use crate::flow::Call;
+use crate::propeller::add;
 use crate::propeller::binary::{Binary, Cfg, Locator};
 use crate::propeller::cluster::{Function, PrefetchHint, Profile};
 use crate::propeller::describe::Described;
@@ -38,7 +39,8 @@ pub(super) struct Refreshed {
 }
 
 impl Refresher<'_> {
-    pub fn paired(&self, old: usize, new: usize) -> Refreshed {
+    /// `is_exact` if the compiler would find `new` by the old lines.
+    pub fn paired(&self, old: usize, new: usize, is_exact: bool) -> Refreshed {
         let (cfg, lines) = (self.binary.cfg(new, &[]), &self.stale.functions[old]);
         let (was, shape) = (&self.evidence.past.shapes[old], self.evidence.shape(&cfg));
         // Derived edges are too rough to prove a change.
@@ -50,11 +52,9 @@ impl Refresher<'_> {
                 self.changed(Home::Own(old), self.evidence.past.counts[old].blocks[0], new, &cfg, &shape)
             }
         };
-        // A function that was renamed may have moved to another file.
         let function = &mut refreshed.described.function;
-        let has_its_name = function.names.contains(&lines.names[0]);
-        function.module = lines.module.clone().filter(|_| has_its_name);
-        function.guid = lines.guid.filter(|_| has_its_name);
+        function.module = lines.module.clone().filter(|_| is_exact);
+        function.guid = lines.guid.filter(|_| is_exact);
         refreshed
     }
 
@@ -130,8 +130,7 @@ impl Refresher<'_> {
             for callee in
                 self.binary.image.direct_targets(block).filter_map(|target| self.locator.entered_at(target))
             {
-                let total = calls.entry(callee).or_default();
-                *total = total.saturating_add(count);
+                add(calls.entry(callee).or_default(), count);
             }
         }
         calls.into_iter().map(|(callee, count)| Call { caller, callee, count }).collect()

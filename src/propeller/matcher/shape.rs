@@ -141,13 +141,16 @@ impl Shape {
         counts
     }
 
-    /// Whether `new` has each of these blocks under the same id, with the same code.
+    /// Whether `new` has each of these blocks under the same id, with the same code. Where neither has
+    /// hashes, the same blocks are all that can be asked.
     pub fn is_same_code(&self, new: &Self) -> bool {
-        let is_kept = |old: &Traits| {
-            let hash = new.find(old.id).and_then(|block| new.blocks[block].hash);
-            hash.is_some_and(|hash| old.hash.is_none_or(|old| old.is_same_code(hash)))
+        let is_kept = |old: &Traits| match (old.hash, new.find(old.id).map(|block| new.blocks[block].hash)) {
+            (Some(old), Some(Some(new))) => old.is_same_code(new),
+            (old, new) => old.is_none() && new.is_some(),
         };
-        self.blocks.iter().any(|block| block.hash.is_some()) && self.blocks.iter().all(is_kept)
+        let has_hashes = |shape: &Self| shape.blocks.iter().any(|block| block.hash.is_some());
+        let is_comparable = has_hashes(self) || (!has_hashes(new) && self.blocks.len() == new.blocks.len());
+        is_comparable && self.blocks.iter().all(is_kept)
     }
 
     /// Whether `new` has each of these edges.

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::text::for_each_line;
 use super::{Addresses, Object, Recording, summed};
 use crate::lines::{Line, lines, split_once, words};
+use crate::propeller::add;
 use crate::propeller::cluster::Name;
 use crate::{Code, Diagnostic, Result};
 
@@ -44,9 +45,10 @@ struct Reader {
     instruction_column: Option<usize>,
     address: u64,
     transfer: Option<Transfer>,
-    /// The cost of the last line, if it repeats the address of the line before it.
-    repeated_cost: Option<u64>,
-    follows_cost: bool,
+    follows_call: bool,
+    /// A cost at the address of the call just listed. Unless told otherwise, callgrind charges a PLT
+    /// stub there. If a call follows, it is the instruction's own cost, listed for another block.
+    after_call: u64,
     has_jumps: bool,
     /// The instructions since the last `totals:` line, if there was a cost line.
     untotalled: Option<u64>,
@@ -128,7 +130,6 @@ impl Reader {
         match key {
             b"ob" => self.object = self.objects.specified(line, value)?,
             b"cob" => self.callee_object = Some(self.objects.specified(line, value)?),
-            b"fn" => self.follows_cost = false,
             b"calls" | b"jump" | b"jcnd" => {
                 let mut items = words(value);
                 let amount = items.next().unwrap_or(value);
@@ -137,13 +138,9 @@ impl Reader {
                 let target = self.position(line, items.next().unwrap_or(&value[value.len()..]))?;
                 let callee = (key == b"calls").then(|| self.callee_object.take().unwrap_or(self.object));
                 self.has_jumps |= callee.is_none();
-                // Unless told otherwise, callgrind charges a PLT stub to the call, on a line of its own.
-                if let Some(stub) = self.repeated_cost.take().filter(|_| callee.is_some()) {
-                    let address = self.address;
-                    self.tally()
-                        .executions
-                        .entry(address)
-                        .and_modify(|count| *count = count.saturating_sub(stub));
+                let (address, own) = (self.address, std::mem::take(&mut self.after_call));
+                if own > 0 {
+                    add(self.tally().executions.entry(address).or_default(), own);
                 }
                 self.transfer = Some(Transfer { target, count, callee });
             }
@@ -161,21 +158,27 @@ impl Reader {
         };
         let mut items = words(text);
         let address = self.position(line, items.next().unwrap_or(text))?;
-        let is_repeat = std::mem::replace(&mut self.address, address) == address && self.follows_cost;
-        self.follows_cost = self.transfer.is_none();
-        let (counter, count) = match self.transfer.take() {
-            Some(Transfer { callee: Some(object), .. }) if object != self.object => return Ok(()),
+        let is_after_call = std::mem::replace(&mut self.address, address) == address && self.follows_call;
+        self.follows_call = self.transfer.is_some_and(|transfer| transfer.callee.is_some());
+        self.after_call = 0;
+        match self.transfer.take() {
+            Some(Transfer { callee: Some(object), .. }) if object != self.object => {}
             Some(Transfer { target, count, .. }) => {
-                (self.tally().branches.entry((address, target)).or_default(), count)
+                add(self.tally().branches.entry((address, target)).or_default(), count)
             }
             None => {
                 let count = self.instructions(line, items.skip(positions - 1))?;
-                self.repeated_cost = is_repeat.then_some(count);
-                self.untotalled = Some(self.untotalled.unwrap_or(0).saturating_add(count));
-                (self.tally().executions.entry(address).or_default(), count)
+                add(self.untotalled.get_or_insert(0), count);
+                add(
+                    if is_after_call {
+                        &mut self.after_call
+                    } else {
+                        self.tally().executions.entry(address).or_default()
+                    },
+                    count,
+                );
             }
-        };
-        *counter = counter.saturating_add(count);
+        }
         Ok(())
     }
 
