@@ -8,7 +8,7 @@
 //! The library never prints or exits. Every failure is a [`Diagnostic`] with a stable [`Code`].
 
 // The subsystems share the small modules, and none uses all of each.
-#![cfg_attr(not(feature = "harness"), allow(dead_code))]
+#![cfg_attr(not(feature = "harness"), allow(dead_code, unused_imports))]
 
 mod cache;
 #[cfg(feature = "sample")]

@@ -30,7 +30,6 @@ mod resolve;
 mod symbols;
 
 pub use audit::Description;
-#[cfg(feature = "sample")]
 pub(crate) use audit::{audit, recognizes};
 pub use binary::{Binary, MappedFunction, map};
 pub use cluster::{Compiler, Profile};

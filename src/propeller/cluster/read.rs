@@ -87,7 +87,9 @@ impl Profile {
 
 /// A warning, if the last line of `file` has no end. Editors leave that, but so does a full disk.
 pub fn unended(file: &[u8]) -> Option<Diagnostic> {
-    let last = (!file.ends_with(b"\n")).then(|| lines(file).last())??;
+    let last = (!file.ends_with(b"\n"))
+        .then(|| lines(file).last())?
+        .filter(|it| !it.text.trim_ascii().is_empty())?;
     let cut = Diagnostic::new(Code::Truncated, "the last line has no end, so the file may be cut short");
     Some(cut.at(last.place(last.text)))
 }
