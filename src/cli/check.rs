@@ -138,6 +138,8 @@ fn match_to_json(matched: &Match) -> Value {
         "percent": matched.percent(),
         "samples": matched.samples.to_string(),
         "lost": matched.lost.to_string(),
+        "unverified": matched.unverified.to_string(),
+        "cut_short": matched.cut_short.to_string(),
         "orphan_count": matched.orphan_count,
         "orphans": matched.orphans.iter().map(orphan).collect::<Vec<_>>(),
         "cause": matched.cause.map(|cause| cause.name()),

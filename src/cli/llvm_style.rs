@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, Args, Command};
-use profseal::sample::{DiscriminatorPass, Grouping, ReadOptions, Thresholds};
+use profseal::sample::{DiscriminatorPass, Grouping, OLDEST_LLVM, ReadOptions, Thresholds};
 use profseal::{Code, Diagnostic, Result};
 
 /// Rewrites `-text` as `--text` wherever the subcommand has such an option.
@@ -136,7 +136,9 @@ pub fn ignored(options: &[&'static str]) -> impl Iterator<Item = Arg> {
 }
 
 /// `llvm-22`, `clang-22` or `22`.
-pub fn parse_release(text: &str) -> Result<u32, &'static str> {
+pub fn parse_release(text: &str) -> Result<u32, String> {
     let version = ["llvm-", "clang-"].iter().find_map(|prefix| text.strip_prefix(prefix)).unwrap_or(text);
-    version.split('.').next().and_then(|major| major.parse().ok()).ok_or("expected a release such as llvm-22")
+    let major =
+        version.split('.').next().and_then(|major| major.parse().ok()).filter(|&major| major >= OLDEST_LLVM);
+    major.ok_or_else(|| format!("expected a release from llvm-{OLDEST_LLVM} on, such as llvm-22"))
 }

@@ -18,6 +18,9 @@ pub struct Report {
     file: PathBuf,
     #[command(flatten)]
     standards: Standards,
+    /// For a cluster profile: the build that it was made from, as `propeller match` takes it
+    #[arg(long, value_name = "ELF", requires = "binary")]
+    old_binary: Option<PathBuf>,
     /// Where to write
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
@@ -25,9 +28,13 @@ pub struct Report {
 
 impl Report {
     pub fn run(self) -> Result<Status> {
+        streams::keep_apart(&self.file, &self.output)?;
         let (input, binary) = (streams::open(&self.file)?, self.standards.open_binary()?);
         let title = self.file.file_name().unwrap_or_default().to_string_lossy();
-        let page = inspect::page(&title, &input, &self.standards.options(binary.as_deref()));
+        let old_binary = self.old_binary.as_deref().map(streams::open).transpose()?;
+        let mut options = self.standards.options(binary.as_deref());
+        options.old_binary = old_binary.as_deref();
+        let page = inspect::page(&title, &input, &options);
         streams::save(&self.output, page.map_err(|error| error.in_file(&self.file))?).map(|()| Status::Yes)
     }
 }

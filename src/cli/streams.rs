@@ -32,6 +32,16 @@ pub fn write_to<T>(path: &Path, write: impl FnOnce(&mut (dyn Write + Send)) -> R
     out.commit().map(|()| value)
 }
 
+/// Fails if `output` is `input`, for a command whose output is no substitute for it.
+pub fn keep_apart(input: &Path, output: &Path) -> Result<()> {
+    match (input.canonicalize(), output.canonicalize()) {
+        (Ok(from), Ok(to)) if from == to && from.is_file() => {
+            Err(Diagnostic::new(Code::Usage, "the output would replace the profile").in_file(output))
+        }
+        _ => Ok(()),
+    }
+}
+
 pub fn save(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     write_to(path, |out| Ok(out.write_all(bytes.as_ref())?))
 }

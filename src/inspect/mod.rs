@@ -72,6 +72,8 @@ impl fmt::Display for Description {
 pub struct Options<'a> {
     /// The ELF file that a profile is meant for.
     pub binary: Option<&'a [u8]>,
+    /// The ELF file that a cluster profile was made from, which helps to match it for a page.
+    pub old_binary: Option<&'a [u8]>,
     /// The percentage of a profile's weight that must apply to `binary`.
     pub min_match: Option<f64>,
     /// The major version of the LLVM that is to read the file.

@@ -11,7 +11,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use self::spelling::spelling;
-pub(crate) use self::spelling::{demangled, is_legacy_rust, is_rust};
+pub(crate) use self::spelling::{demangled, is_legacy_rust, is_rust, shortened};
 pub(crate) use self::structure::Call;
 use crate::parallel;
 
@@ -148,6 +148,7 @@ mod tests {
         assert_eq!(refined([&[(1, 5), (2, 6)], &[(3, 5), (1, 6)]]), [(1, 3), (2, 1), (3, 2)]);
         assert_eq!(refined([&[(1, 5)], &[(3, 5), (2, 5)]]), [], "two on one line");
         assert_eq!(refined([&[(1, 5), (1, 6)], &[(3, 5), (2, 6)]]), [], "two lines that disagree");
+        assert_eq!(refined([&[(1, 5), (2, 6)], &[(3, 6), (1, 7)]]), [], "lines that have moved");
     }
 
     #[test]

@@ -87,6 +87,14 @@ pub(crate) fn demangled(name: &[u8]) -> String {
     source.unwrap_or_else(|| String::from_utf8_lossy(bare).into()) + &String::from_utf8_lossy(suffixes)
 }
 
+/// About `length` characters from both ends of a demangled name, since the function's own part comes late.
+pub(crate) fn shortened(name: &str, length: usize) -> String {
+    match name.char_indices().nth(length / 2).zip(name.char_indices().nth_back(length / 2)) {
+        Some(((start, _), (end, _))) if start < end => format!("{} … {}", &name[..start], &name[end..]),
+        _ => name.into(),
+    }
+}
+
 fn bounded(write: impl FnOnce(&mut Bounded) -> fmt::Result) -> Option<String> {
     let mut out = Bounded(String::new());
     write(&mut out).ok().map(|()| out.0)

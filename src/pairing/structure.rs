@@ -1,14 +1,18 @@
 //! Tells apart functions that are spelled alike, by what they call and what calls them.
 //!
-//! If two builds of one function each have just one of a group inlined at some line, those two are
-//! the same, and likewise from an inlinee to its caller. Each new pair can settle more.
+//! If two builds of one function have a group's functions inlined at the same lines, those at one line
+//! are the same, and likewise from an inlinee to its callers. Each new pair can settle more. A pair
+//! whose own inlinees are paired otherwise is not made: the compiler keeps only one of several instances
+//! with the same code, and not always the same one.
 
 use foldhash::{HashMap, HashSet};
 
 use super::{Change, Pairing};
 
 /// Each round settles one more level of inlining, and real profiles have up to 44.
-const MOST_ROUNDS: usize = 64;
+const MOST_ROUNDS: usize = 128;
+/// How often to start again without the pairs that turned out to be contradicted.
+const MOST_ATTEMPTS: usize = 8;
 
 /// `callee` is inlined in `caller`. Both are indices into one list of names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,99 +37,169 @@ impl Call {
     }
 }
 
-/// What is known of a name.
-#[derive(Clone, Copy)]
-enum Standing {
-    /// It is in the pair of this number.
-    Paired(usize),
-    /// It is in the ambiguous group of this number.
-    Among(usize),
+/// An old and a new name.
+type Pair = (usize, usize);
+
+/// From a function to an ambiguous one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Link {
+    to_callee: bool,
+    group: usize,
+    site: Site,
+    name: usize,
 }
 
-/// A place that both builds have: a pair, whether that is the caller, a site, and the group at the other end.
-type Place = (usize, bool, Site, usize);
-
-/// The one value seen, or `None` once there have been two.
-type Only = Option<usize>;
-
-fn see(only: &mut Only, value: usize) {
-    *only = only.filter(|&seen| seen == value);
-}
+/// By name, sorted.
+type Links = HashMap<usize, Vec<Link>>;
 
 impl Pairing {
     /// Pairs what it can of the ambiguous names, given the calls of the old and of the new build.
     pub fn refine(&mut self, calls: [&[Call]; 2]) {
-        let mut standing = [HashMap::default(), HashMap::default()];
-        for (group, (olds, news)) in self.ambiguous.iter().enumerate() {
-            standing[0].extend(olds.iter().map(|&old| (old, Standing::Among(group))));
-            standing[1].extend(news.iter().map(|&new| (new, Standing::Among(group))));
-        }
-        let calls = [0, 1].map(|side| {
-            let is_open = |call: &&Call| {
-                standing[side].contains_key(&call.caller) || standing[side].contains_key(&call.callee)
+        let links = [
+            links(calls[0], self.ambiguous.iter().map(|group| &group.0)),
+            links(calls[1], self.ambiguous.iter().map(|group| &group.1)),
+        ];
+        let mut barred = HashSet::default();
+        for _ in 0..MOST_ATTEMPTS {
+            let mut attempt = Attempt {
+                links: &links,
+                barred: &barred,
+                partners: Default::default(),
+                votes: Default::default(),
             };
-            let mut open: Vec<Call> = calls[side].iter().filter(is_open).copied().collect();
-            open.sort_unstable();
-            open.dedup();
-            open
-        });
-        let mut known = 0;
-        for _ in 0..MOST_ROUNDS {
-            for (number, &(old, new, _)) in self.pairs.iter().enumerate().skip(known) {
-                standing[0].insert(old, Standing::Paired(number));
-                standing[1].insert(new, Standing::Paired(number));
+            let pairs = attempt.run(self);
+            let contradicted: Vec<Pair> =
+                pairs.iter().copied().filter(|&pair| attempt.contradicts(pair)).collect();
+            if contradicted.is_empty() {
+                for (olds, news) in &mut self.ambiguous {
+                    olds.retain(|old| !attempt.partners[0].contains_key(old));
+                    news.retain(|new| !attempt.partners[1].contains_key(new));
+                }
+                self.ambiguous.retain(|(olds, news)| !olds.is_empty() && !news.is_empty());
+                return self.pairs.extend(pairs.into_iter().map(|(old, new)| (old, new, Change::Signature)));
             }
-            known = self.pairs.len();
-            self.accept(unanimous([0, 1].map(|side| occupants(&calls[side], &standing[side]))));
-            if self.pairs.len() == known {
+            barred.extend(contradicted);
+        }
+    }
+}
+
+fn links<'a>(calls: &[Call], groups: impl Iterator<Item = &'a Vec<usize>>) -> Links {
+    let group_of: HashMap<usize, usize> =
+        groups.enumerate().flat_map(|(group, names)| names.iter().map(move |&name| (name, group))).collect();
+    let mut links = Links::default();
+    for &Call { caller, callee, site } in calls {
+        for (from, name, to_callee) in [(caller, callee, true), (callee, caller, false)] {
+            if let Some(&group) = group_of.get(&name) {
+                links.entry(from).or_default().push(Link { to_callee, group, site, name });
+            }
+        }
+    }
+    for links in links.values_mut() {
+        links.sort_unstable();
+        links.dedup();
+    }
+    links
+}
+
+struct Attempt<'a> {
+    links: &'a [Links; 2],
+    barred: &'a HashSet<Pair>,
+    /// Of the old names and of the new.
+    partners: [HashMap<usize, usize>; 2],
+    /// The one partner that each name has been seen with, or `None` once there have been two.
+    votes: [HashMap<usize, Option<usize>>; 2],
+}
+
+impl Attempt<'_> {
+    fn run(&mut self, pairing: &Pairing) -> Vec<Pair> {
+        let (mut latest, mut found): (Vec<Pair>, _) =
+            (pairing.pairs.iter().map(|pair| (pair.0, pair.1)).collect(), Vec::new());
+        for _ in 0..MOST_ROUNDS {
+            let candidates: Vec<Pair> =
+                latest.iter().flat_map(|&pair| self.implied(pair)).map(|(pair, _)| pair).collect();
+            for &(old, new) in &candidates {
+                self.votes[0].entry(old).or_insert(Some(new)).take_if(|seen| *seen != new);
+                self.votes[1].entry(new).or_insert(Some(old)).take_if(|seen| *seen != old);
+            }
+            latest = self.accept(candidates);
+            // Being the last two of a group is the weakest evidence, so it waits for all the rest.
+            if latest.is_empty() {
+                latest =
+                    self.accept(pairing.ambiguous.iter().filter_map(|group| self.last_two(group)).collect());
+            }
+            if latest.is_empty() {
                 break;
             }
+            found.extend(&latest);
         }
-        self.ambiguous.retain(|(olds, news)| !olds.is_empty() && !news.is_empty());
+        found
     }
 
-    /// Takes `pairs` out of their groups, and then pairs any last two of a group.
-    fn accept(&mut self, pairs: Vec<(usize, usize)>) {
-        let (olds, news): (HashSet<usize>, HashSet<usize>) = pairs.iter().copied().unzip();
-        self.pairs.extend(pairs.into_iter().map(|(old, new)| (old, new, Change::Signature)));
-        for group in &mut self.ambiguous {
-            group.0.retain(|old| !olds.contains(old));
-            group.1.retain(|new| !news.contains(new));
-            if let (&[old], &[new]) = (&group.0[..], &group.1[..]) {
-                self.pairs.push((old, new, Change::Signature));
-                *group = Default::default();
-            }
-        }
+    fn accept(&mut self, mut candidates: Vec<Pair>) -> Vec<Pair> {
+        candidates.sort_unstable();
+        candidates.dedup();
+        candidates.retain(|&pair @ (old, new)| {
+            let is_free = |side: usize, name, partner| {
+                !self.partners[side].contains_key(&name)
+                    && self.votes[side].get(&name).is_none_or(|&vote| vote == Some(partner))
+            };
+            is_free(0, old, new)
+                && is_free(1, new, old)
+                && !self.barred.contains(&pair)
+                && !self.contradicts(pair)
+        });
+        self.partners[0].extend(candidates.iter().copied());
+        self.partners[1].extend(candidates.iter().map(|&(old, new)| (new, old)));
+        candidates
     }
-}
 
-/// Which unpaired name is at each place.
-fn occupants(calls: &[Call], standing: &HashMap<usize, Standing>) -> HashMap<Place, Only> {
-    let mut occupants = HashMap::default();
-    for &Call { caller, callee, site } in calls {
-        let (place, name) = match (standing.get(&caller), standing.get(&callee)) {
-            (Some(&Standing::Paired(pair)), Some(&Standing::Among(group))) => {
-                ((pair, true, site, group), callee)
-            }
-            (Some(&Standing::Among(group)), Some(&Standing::Paired(pair))) => {
-                ((pair, false, site, group), caller)
-            }
-            _ => continue,
+    fn last_two(&self, (olds, news): &(Vec<usize>, Vec<usize>)) -> Option<Pair> {
+        let last = |side: usize, names: &[usize]| {
+            let mut left = names.iter().copied().filter(|name| !self.partners[side].contains_key(name));
+            left.next().filter(|_| left.next().is_none())
         };
-        see(occupants.entry(place).or_insert(Some(name)), name);
+        last(0, olds).zip(last(1, news))
     }
-    occupants
+
+    /// Whether what the two inline at some place is paired otherwise.
+    fn contradicts(&self, pair: Pair) -> bool {
+        let differs = |side: usize, name, partner| {
+            self.partners[side].get(&name).is_some_and(|&known| known != partner)
+        };
+        self.implied(pair)
+            .into_iter()
+            .any(|((old, new), is_callee)| is_callee && (differs(0, old, new) || differs(1, new, old)))
+    }
+
+    /// The pairs that follow from one, each with whether it is of callees.
+    fn implied(&self, (old, new): Pair) -> Vec<(Pair, bool)> {
+        let kind = |link: &Link| (link.to_callee, link.group);
+        let [olds, news] = [self.links[0].get(&old), self.links[1].get(&new)]
+            .map(|links| links.map_or(&[][..], Vec::as_slice));
+        let mut implied = Vec::new();
+        for olds in olds.chunk_by(|a, b| kind(a) == kind(b)) {
+            let wanted = kind(&olds[0]);
+            let news = &news[news.partition_point(|link| kind(link) < wanted)
+                ..news.partition_point(|link| kind(link) <= wanted)];
+            implied.extend(counterparts(olds, news).into_iter().map(|pair| (pair, wanted.0)));
+        }
+        implied
+    }
 }
 
-/// The old and new names that have a place to themselves, and share none with any other name.
-fn unanimous([olds, news]: [HashMap<Place, Only>; 2]) -> Vec<(usize, usize)> {
-    let (mut forward, mut backward) = (HashMap::<usize, Only>::default(), HashMap::<usize, Only>::default());
-    for (old, new) in olds.iter().filter_map(|(place, &old)| old.zip(*news.get(place)?)) {
-        see(forward.entry(old).or_insert(Some(new)), new);
-        see(backward.entry(new).or_insert(Some(old)), old);
+/// Pairs the links to one group. Unless there is only one function to choose, a line counts only if
+/// none has moved, come or gone: one added comment would put each instance where another was.
+fn counterparts(olds: &[Link], news: &[Link]) -> Vec<Pair> {
+    let only = |links: &[Link]| {
+        links.first().map(|first| first.name).filter(|&name| links.iter().all(|link| link.name == name))
+    };
+    if let Some(pair) = only(olds).zip(only(news)) {
+        let shares_site = olds.iter().any(|old| news.binary_search_by_key(&old.site, |new| new.site).is_ok());
+        return shares_site.then_some(pair).into_iter().collect();
     }
-    let pairs = forward.into_iter().filter_map(|(old, new)| backward[&new?].and(Some((old, new?))));
-    let mut pairs: Vec<_> = pairs.collect();
-    pairs.sort_unstable();
-    pairs
+    let [olds, news] = [olds, news].map(|links| links.chunk_by(|a, b| a.site == b.site));
+    if !olds.clone().map(|links| links[0].site).eq(news.clone().map(|links| links[0].site)) {
+        return Vec::new();
+    }
+    olds.zip(news).filter_map(|(olds, news)| only(olds).zip(only(news))).collect()
 }

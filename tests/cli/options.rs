@@ -65,6 +65,8 @@ fn filters_are_posix_expressions() {
         (r"[\]", r"a\b"),
         ("[[:digit:]]$", "x7"),
         ("?f@@YAXXZ", "?f@@YAXXZ"),
+        ("[[:<:]]x", "x7"),
+        ("a[[:>:]]", r"a\b"),
         ("c{", "c{é&"),
         ("é[&&]", "c{é&"),
         ("^[]a-]", r"a\b"),
@@ -110,6 +112,7 @@ fn what_the_options_refuse_and_warn_of() {
         "check out --for llvm-22",
         "merge out -o other",
         "lookup out square g absent -o slice",
+        "lookup out square -o out",
         "check slice",
         "merge --text slice",
     ];

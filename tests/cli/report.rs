@@ -1,5 +1,7 @@
 //! The pages of `report`, as a browser sees them.
 
+use profseal::harness::propeller::{Features, Program};
+
 use crate::support::{Scratch, has_tool, stdout_of};
 
 const BROWSER: &str = "chromium";
@@ -73,4 +75,25 @@ fn a_weighted_profile_has_its_classes_atoms_and_joins() {
     assert!(places.len() > 3 && places.is_sorted());
     assert!(document.contains(">meet, instruction 0<") && document.contains(">selected<"), "{document}");
     assert!(scratch.expect(2, "report f.plan -o page.html").contains("profseal plan profile"));
+}
+
+#[test]
+fn a_stale_cluster_profile_has_matched_and_inferred_blocks() {
+    if !has_tool(BROWSER) {
+        return;
+    }
+    let (scratch, program) = (Scratch::new(), Program::generate(1, 4, 30));
+    scratch
+        .write("app", program.to_elf(Features::ALL))
+        .write("new", program.edited(1, 30).to_elf(Features::ALL));
+    scratch.write("run", program.run(1, 20_000).to_callgrind());
+    scratch.expect(0, "propeller generate --binary app --profile run --cc-profile stale");
+    let blocks = |arguments| {
+        let document = document(&scratch, arguments);
+        assert!(document.contains("<polyline"), "{document}");
+        ["matched", "inferred"].map(|class| document.contains(&format!("<g class=\"{class}\"")))
+    };
+    assert_eq!(blocks("stale"), [false, false]);
+    assert_eq!(blocks("stale --binary app"), [true, false]);
+    assert_eq!(blocks("stale --binary new --old-binary app"), [true, true]);
 }

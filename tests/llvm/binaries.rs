@@ -74,6 +74,9 @@ fn a_profile_matches_each_kind_of_build_of_its_program() {
         "-g0",
     ] {
         compile_shapes(&scratch, "other", flags);
+        let [plain, renamed] = ["", "--rename-for other"]
+            .map(|option| stdout_of(&mut scratch.profseal(&format!("merge app.prof {option}"))));
+        assert!(plain == renamed, "renaming changed a right profile, with {flags}");
         for profile in ["app.prof", "hashed.prof"] {
             let expected = (0, 100.0, String::new());
             assert_eq!(
@@ -102,6 +105,8 @@ fn orphans_are_weighed_named_and_explained() {
         ("main:100:1\n 1: 70\n 2: gone:30\n  1: main:20\n   0: 20\n", "app", (0, 70.0, "source-changed")),
         ("[gone:1 @ main]:70:1\n 1: 70\n[main:1 @ gone]:30:1\n 1: 30\n", "app", (0, 70.0, "source-changed")),
         ("main:1:1\n 1: 1\ninflate:99:1\n 1: 99\n", "app", (1, 1.0, "unrelated")),
+        ("main:100:1\n 1: 10\n 2: unseen:60\ngone:60:1\n", "bare", (1, 40.0, "no-debug-info")),
+        ("_ZN6shapes5scaleEs:5:1\n 1: 5\n", "app", (1, 0.0, "ambiguous")),
         ("main.llvm.123:5:1\n 1: 5\n", "app", (1, 0.0, "suffixes")),
         ("_ZL3sumRKN6shapes5ShapeEl:5:1\n 1: 5\n", "app", (1, 0.0, "signatures")),
     ] {
@@ -126,19 +131,30 @@ fn only_unambiguous_names_change() {
     scratch.write(
         "old",
         "main.llvm.1:40:1\n 1: 40 _ZL3sumRKN6shapes5ShapeEi.__uniq.7:40\nmain.llvm.2:1:0\n\
-         _ZL3sumRKN6shapes5ShapeEi.__uniq.7:20:1\n_ZN6shapes5scaleEi:10:1\ngone:5:1\n",
+         _ZL3sumRKN6shapes5ShapeEi.__uniq.7:20:1\n_ZN6shapes5scaleEs:10:1\ngone:5:1\n",
     );
     scratch.expect(0, "merge --text --rename-for app old -o new");
     assert_eq!(
         scratch.text("new"),
-        format!("main:41:1\n 1: 40 {sum}:40\n{sum}:20:1\n_ZN6shapes5scaleEi:10:1\ngone:5:1\n")
+        format!("main:41:1\n 1: 40 {sum}:40\n{sum}:20:1\n_ZN6shapes5scaleEs:10:1\ngone:5:1\n")
     );
+}
+
+#[test]
+fn samples_never_move_to_an_import_or_a_variable() {
+    let Some(scratch) = scratch() else { return };
+    scratch.write("app.c", "int level, puts(const char *);\nint main() { return puts(\"\") + level; }\n");
+    run(&scratch, &format!("{CLANG} -g -rdynamic app.c -o app"));
+    scratch
+        .write("old", "_ZL4putsP6Buffer:5:1\n_Z5levelv:3:1\n")
+        .expect(0, "merge --text --rename-for app old -o new");
+    assert_eq!(scratch.text("new"), scratch.text("old"));
 }
 
 #[test]
 fn renaming_says_when_it_cannot_see_inlinees() {
     let Some(scratch) = scratch() else { return };
-    scratch.write("old", "main.llvm.1:9:1\n 1: _ZN6shapes5twiceIlEET_S1_:9\n  0: 9\n");
+    scratch.write("old", "main:9:1\n 1: _ZN6shapes5twiceIlEET_S1_:9\n  0: 9\n");
     for (flags, warns) in [("-g", false), ("-gline-tables-only", true)] {
         compile_shapes(&scratch, "app", flags);
         assert_eq!(
@@ -165,9 +181,11 @@ fn source_names(scratch: &Scratch, binary: &str) -> BTreeMap<String, String> {
 #[test]
 fn a_rust_profile_survives_new_metadata() {
     let Some(scratch) = scratch().filter(|_| has_tool("rustc")) else { return };
-    for scheme in ["legacy", "v0"] {
+    for (scheme, units) in [("legacy", 16), ("legacy", 1), ("v0", 16)] {
         for build in ["old", "new"] {
-            let flags = format!("-Zunstable-options -Csymbol-mangling-version={scheme} -Cmetadata={build}");
+            let flags = format!(
+                "-Zunstable-options -Csymbol-mangling-version={scheme} -Ccodegen-units={units} -Cmetadata={build}"
+            );
             run(
                 &scratch,
                 &format!("rustc -O -g -Cprefer-dynamic --edition 2021 {flags} words.rs -o {build}"),

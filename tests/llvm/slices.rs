@@ -70,6 +70,30 @@ fn clang_finds_a_renamed_function_in_a_slice_too() {
 }
 
 #[test]
+fn the_documented_list_of_names_has_what_only_optimising_emits() {
+    if !has_tool(CLANG) || !has_tool("llvm-nm-22") {
+        return;
+    }
+    let scratch = Scratch::new();
+    let module = "int elsewhere(int), more(int);\n\
+        template <typename T> struct Box {\n  T get(T x) {\n    if (x > 9)\n      return helper(x);\n    return more(x);\n  }\n\
+          T helper(T x) {\n    if (x & 1)\n      return elsewhere(x);\n    return more(x + 1);\n  }\n};\n\
+        extern template struct Box<int>;\nint run(int x) { return Box<int>().get(x); }\n";
+    scratch.write("module.cpp", module).write("input", "_ZN3BoxIiE6helperEi:900:90\n 1: 90\n 2: 1\n 3: 89\n");
+    scratch.expect(0, "merge input -o whole");
+    let whole = compile(&scratch, "module.cpp", &["-gline-tables-only", "-emit-llvm"], "whole");
+    for (flags, is_enough) in [("-O2 -Xclang -disable-llvm-passes", true), ("-O0", false)] {
+        stdout_of(scratch.command(CLANG, flags.split(' ')).args(["-c", "-emit-llvm", "module.cpp"]));
+        scratch.write("names", stdout_of(&mut scratch.command("llvm-nm-22", ["-j", "module.bc"])));
+        scratch.expect(0, "lookup whole --names names -o slice");
+        assert_eq!(
+            compile(&scratch, "module.cpp", &["-gline-tables-only", "-emit-llvm"], "slice") == whole,
+            is_enough
+        );
+    }
+}
+
+#[test]
 fn clang_builds_the_same_object_from_a_slice() {
     if !has_tool(CLANG) || !has_tool("llvm-nm-22") {
         return;

@@ -21,13 +21,33 @@ use super::{Status, streams};
 /// Small inputs are read side by side, this many bytes of them at a time.
 const WAVE_BYTES: u64 = 2 << 20;
 
+const FOR_INSTRUMENTATION: &[&str] = &[
+    "binary-file=",
+    "debug-info=",
+    "debuginfod",
+    "instr-prof-cold-threshold=",
+    "keep-vtable-symbols",
+    "max-debug-info-correlation-warnings=",
+    "memprof-full-schema",
+    "memprof-random-hotness",
+    "memprof-random-hotness-seed=",
+    "memprof-version=",
+    "profiled-binary=",
+    "sparse",
+    "suppl-min-size-threshold=",
+    "temporal-profile-max-trace-length=",
+    "temporal-profile-trace-reservoir-size=",
+    "write-prev-version",
+    "zero-counter-threshold=",
+];
+
 /// Add profiles up, or convert one to another format
 ///
 /// Takes llvm-profdata's options, with one dash or two. The output appears whole or not at all, and may be one of the inputs.
 #[derive(Args)]
 #[command(
     args_override_self = true,
-    args = ignored(&["sparse", "keep-vtable-symbols"]),
+    args = ignored(FOR_INSTRUMENTATION),
     mut_args = switch_takes_value,
     after_help = "Examples:\n  profseal merge hosts/ -o fleet.afdo\n  profseal merge --text app.afdo\n  profseal merge --weighted-input=3,new.afdo old.afdo -o app.afdo"
 )]

@@ -44,6 +44,10 @@ fn translate(posix: &str) -> Result<String, &'static str> {
                 b'1'..=b'9' => return Err("back-references are not supported"),
                 quoted => out += &literal(quoted),
             },
+            b'[' if bytes.clone().take(6).eq(*b"[:<:]]") || bytes.clone().take(6).eq(*b"[:>:]]") => {
+                let is_start = bytes.by_ref().take(6).collect::<Vec<u8>>().contains(&b'<');
+                out += if is_start { r"\b{start}" } else { r"\b{end}" };
+            }
             b'[' => translate_brackets(&mut bytes, &mut out)?,
             b'{' if !bytes.peek().is_some_and(u8::is_ascii_digit) => out += &literal(byte),
             b'(' if bytes.peek() == Some(&b'?') => return Err("`?` follows nothing that can repeat"),

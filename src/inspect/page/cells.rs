@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::pairing::demangled;
+use crate::pairing::{demangled, shortened};
 
 /// In characters. Templates can make a name many thousands long.
 const LONGEST_NAME: usize = 240;
@@ -53,16 +53,9 @@ impl Label {
         // The 39 digits after that say nothing to a reader.
         let text = demangled(symbol);
         let text = text.split_once(".__uniq.").map_or(text.as_str(), |(name, _)| name);
-        Self { text: shortened(text), symbol: shortened(&String::from_utf8_lossy(symbol)) }
-    }
-}
-
-/// Keeps both ends, since a C++ function's own name comes late.
-fn shortened(text: &str) -> String {
-    let [start, end] =
-        [text.char_indices().nth(LONGEST_NAME / 2), text.char_indices().nth_back(LONGEST_NAME / 2)];
-    match start.zip(end) {
-        Some(((start, _), (end, _))) if start < end => format!("{} … {}", &text[..start], &text[end..]),
-        _ => text.into(),
+        Self {
+            text: shortened(text, LONGEST_NAME),
+            symbol: shortened(&String::from_utf8_lossy(symbol), LONGEST_NAME),
+        }
     }
 }

@@ -1,13 +1,15 @@
 //! One self-contained HTML page about a file. It has no scripts, and shows only so much of a large one.
 
 mod cells;
+mod drawing;
 mod plan;
+mod propeller;
 mod sample;
 
 use askama::Template;
 
 use super::{Kind, Options, Report};
-use crate::{Code, Diagnostic, Result, Source};
+use crate::{Result, Source};
 
 /// What every page starts with.
 struct Heading<'a> {
@@ -22,7 +24,7 @@ pub fn page<'a>(title: &str, source: impl Into<Source<'a>>, options: &Options) -
     match Kind::of(source.bytes) {
         Kind::Sample => sample::page(title, source, options),
         Kind::Plan => plan::page(title, source.bytes, options),
-        Kind::Propeller => Err(Diagnostic::new(Code::WrongKind, "a cluster profile has no page")),
+        Kind::Propeller => propeller::page(title, source.bytes, options),
     }
 }
 

@@ -95,7 +95,7 @@ impl Rows<'_> {
             label: label(self.profile.contents.name(name)),
             samples: Count(samples.into()),
             share: Share::of(samples, of),
-            is_orphan: self.matched.is_some_and(|matched| matched.is_orphan[name.index()]),
+            is_orphan: self.matched.is_some_and(|matched| matched.lost_by_name[name.index()] != 0),
         }
     }
 

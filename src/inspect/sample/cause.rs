@@ -23,6 +23,8 @@ pub enum Cause {
     Suffixes,
     /// Parameters or linkage have changed.
     Signatures,
+    /// Names have changed, and several functions would fit each.
+    Ambiguous,
     /// The binary has next to nothing of the profile.
     Unrelated,
     /// The binary has no debug information, so functions that are inlined everywhere do not show.
@@ -32,20 +34,19 @@ pub enum Cause {
 }
 
 impl Cause {
-    /// `orphans` are numbers of the profile's names, each with the samples lost, of `samples` in all.
-    pub(super) fn guess(
-        profile: &Profile,
-        program: &Program,
-        orphans: &[(usize, u128)],
-        samples: u128,
-    ) -> Self {
+    /// `lost_by_name` has the samples lost with each of the profile's names, of `samples` in all.
+    pub(super) fn guess(profile: &Profile, program: &Program, lost_by_name: &[u128], samples: u128) -> Self {
         let has_debug_info = program.functions.iter().any(|function| function.is_described);
         if !program.has_symbols && !has_debug_info {
             return Self::Stripped;
         }
         let (fates, mut weights) = (fates(profile, program), BTreeMap::<Self, u128>::new());
-        for &(name, lost) in orphans {
+        for (name, &lost) in lost_by_name.iter().enumerate().filter(|(_, lost)| **lost != 0) {
             let cause = match fates.get(name) {
+                // For Rust's generics, renaming looks further than names.
+                Some(Fate::Ambiguous(Change::Nothing | Change::Suffix | Change::Signature)) => {
+                    Self::Ambiguous
+                }
                 Some(Fate::Renamed(_, change) | Fate::Ambiguous(change)) => match change {
                     Change::Nothing | Change::Suffix => Self::Suffixes,
                     Change::RustHash | Change::RustCrate => Self::RustHashes,
@@ -69,6 +70,7 @@ impl Cause {
             Self::RustHashes => "rust-hashes",
             Self::Suffixes => "suffixes",
             Self::Signatures => "signatures",
+            Self::Ambiguous => "ambiguous",
             Self::Unrelated => "unrelated",
             Self::NoDebugInfo => "no-debug-info",
             Self::SourceChanged => "source-changed",
@@ -92,6 +94,7 @@ impl fmt::Display for Cause {
             Self::Unrelated => {
                 ("the binary seems unrelated", "check that the profile was recorded from this program")
             }
+            Self::Ambiguous => ("names have changed, and several functions would fit each", "record again"),
             Self::NoDebugInfo => (
                 "the binary has no debug information that names inlined functions, so these may only have been inlined",
                 BUILD_WITH_NAMES,

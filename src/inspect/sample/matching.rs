@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use super::cause::Cause;
+use super::cause::{BUILD_WITH_NAMES, Cause};
 use super::program::{Function, Program};
-use crate::diagnostic::{counted, quoted};
-use crate::pairing::{demangled, is_legacy_rust};
-use crate::sample::{self, Body, Guid, Name, Profile};
+use crate::diagnostic::{LONGEST_QUOTE, counted, quoted};
+use crate::pairing::{demangled, is_legacy_rust, shortened};
+use crate::sample::{Body, Guid, Name, Profile};
 use crate::{Code, Diagnostic, Finding, Result};
 
 /// Below this percentage a profile fails, unless another is asked for.
@@ -23,16 +23,18 @@ pub struct Match {
     pub samples: u128,
     /// Those in functions that the binary lacks, or inlined into such functions.
     pub lost: u128,
-    /// How many functions those are.
+    /// Those of inlinees that the binary may have, where it has no debug information to tell by.
+    pub unverified: u128,
+    /// Those of Rust functions that the binary has, but that the compiler looks up under a name cut at a dot.
+    pub cut_short: u128,
+    /// How many functions are lacking.
     pub orphan_count: usize,
     /// Up to 100 of them, the hottest first.
     pub orphans: Vec<Orphan>,
     /// Why they are missing, if any are.
     pub cause: Option<Cause>,
-    /// The samples of functions that the binary has, but that the compiler looks up under a cut name.
-    cut_short: u128,
     /// By the profile's numbering of names.
-    pub(crate) is_orphan: Vec<bool>,
+    pub(crate) lost_by_name: Vec<u128>,
 }
 
 /// A function that the profile has and the binary lacks.
@@ -49,34 +51,61 @@ pub struct Orphan {
 impl Match {
     pub(crate) fn new(profile: &Profile, binary: &[u8], keeps_unique_suffixes: bool) -> Result<Self> {
         let program = Program::read(binary, keeps_unique_suffixes, false)?;
-        let functions = find_functions(profile, &program);
-        let lost_by_name = lost_by_name(profile, &functions);
-        let names: Vec<Name> = profile.contents.all_names().collect();
-        let mut orphans: Vec<(usize, u128)> =
-            lost_by_name.iter().copied().enumerate().filter(|&(_, samples)| samples != 0).collect();
-        orphans.sort_by_key(|&(_, samples)| Reverse(samples));
-        let (samples, lost) = (total(profile, |_| true), lost_by_name.iter().sum());
-        let orphan = |&(id, samples): &(usize, u128)| Orphan {
+        let matched = Self::by_names(profile, &program);
+        let cause = (matched.lost != 0)
+            .then(|| Cause::guess(profile, &program, &matched.lost_by_name, matched.samples));
+        Ok(Self { cause, ..matched })
+    }
+
+    /// Without a cause, which takes longer to find.
+    pub(super) fn by_names(profile: &Profile, program: &Program) -> Self {
+        let (functions, names) =
+            (find_functions(profile, program), profile.contents.all_names().collect::<Vec<_>>());
+        let absences = profile.map_functions(|function| {
+            let mut absences = Vec::new();
+            find_absences(function.body(), u64::MAX, true, &functions, &mut absences);
+            absences
+        });
+        let (mut lost_by_name, mut unverified) = (vec![0; names.len()], 0);
+        for Absence { name, samples, is_certain } in absences.into_iter().flatten() {
+            *(if is_certain { &mut lost_by_name[name] } else { &mut unverified }) += u128::from(samples);
+        }
+        let mut orphans: Vec<usize> = (0..names.len()).filter(|&id| lost_by_name[id] != 0).collect();
+        orphans.sort_by_key(|&id| Reverse(lost_by_name[id]));
+        let orphan = |&id: &usize| Orphan {
             name: names[id].to_string(),
             demangled: display_name(names[id]),
-            samples,
+            samples: lost_by_name[id],
         };
-        Ok(Self {
-            samples,
-            lost,
-            orphan_count: orphans.len(),
-            orphans: orphans.iter().take(ORPHANS_KEPT).map(orphan).collect(),
-            cause: (lost != 0).then(|| Cause::guess(profile, &program, &orphans, samples)),
+        Self {
+            samples: total(profile, |_| true),
+            lost: lost_by_name.iter().sum(),
+            unverified,
             cut_short: total(profile, |id| {
                 functions[id].is_defined && names[id].text().is_some_and(has_rust_dots)
             }),
-            is_orphan: lost_by_name.iter().map(|&samples| samples != 0).collect(),
-        })
+            orphan_count: orphans.len(),
+            orphans: orphans.iter().take(ORPHANS_KEPT).map(orphan).collect(),
+            cause: None,
+            lost_by_name,
+        }
     }
 
-    /// The percentage that applies, rounded down to a hundredth, so that 100 means all.
+    /// The percentage that applies, of what can be verified. It is rounded down to a hundredth, so 100 means all.
     pub fn percent(&self) -> f64 {
-        percent(self.samples - self.lost, self.samples)
+        match self.samples - self.unverified {
+            0 if self.unverified != 0 => 100.0,
+            verified => percent(verified - self.lost, verified),
+        }
+    }
+
+    pub(super) fn doubt(&self) -> Option<Diagnostic> {
+        let message = format!(
+            "{}% of the samples are left out of account: they are of inlinees, where the binary does not say what is inlined",
+            percent(self.unverified, self.samples)
+        );
+        (self.unverified != 0)
+            .then(|| Diagnostic::new(Code::WrongBinary, message).with_help(BUILD_WITH_NAMES))
     }
 
     pub(super) fn findings(&self, min_match: Option<f64>) -> impl Iterator<Item = Finding> {
@@ -95,7 +124,7 @@ impl Match {
                 message += &format!(
                     "\n  {:6.2}%  {}",
                     percent(*samples, self.samples),
-                    quoted(demangled.as_bytes())
+                    quoted(shortened(demangled, LONGEST_QUOTE - 10).as_bytes())
                 );
             }
             if self.orphan_count > ORPHANS_IN_MESSAGE {
@@ -113,25 +142,8 @@ impl Match {
             let help = "record and build with -C symbol-mangling-version=v0";
             Diagnostic::new(Code::CompilerMisreads, message).with_help(help).warning()
         });
-        missing.into_iter().chain(cut_short)
+        missing.into_iter().chain(self.doubt().map(Diagnostic::warning)).chain(cut_short)
     }
-}
-
-pub(super) fn percent_matched(profile: &Profile, program: &Program) -> f64 {
-    let samples = total(profile, |_| true);
-    percent(samples - lost_by_name(profile, &find_functions(profile, program)).iter().sum::<u128>(), samples)
-}
-
-/// Whether an inlinee that `program` does not seem to have gets the benefit of the doubt.
-pub(super) fn hides_inlinees(profile: &Profile, program: &Program) -> bool {
-    let functions = find_functions(profile, program);
-    let hides = |function: &sample::Function| {
-        let (own, mut inlinees) = (functions[function.tree.root.name.index()], function.tree.inlinees.iter());
-        own.is_defined
-            && !own.is_described
-            && inlinees.any(|inlinee| !functions[inlinee.name.index()].is_defined)
-    };
-    profile.find_function(hides).is_some()
 }
 
 fn percent(part: u128, whole: u128) -> f64 {
@@ -162,25 +174,29 @@ fn find_functions(profile: &Profile, program: &Program) -> Vec<Function> {
     profile.contents.all_names().map(|name| by_name.get(&name).copied().unwrap_or_default()).collect()
 }
 
-fn lost_by_name(profile: &Profile, functions: &[Function]) -> Vec<u128> {
-    let losses = profile.map_functions(|function| {
-        let mut losses = Vec::new();
-        charge(function.body(), u64::MAX, functions, &mut losses);
-        losses
-    });
-    let mut lost = vec![0; functions.len()];
-    losses.into_iter().flatten().for_each(|(name, samples)| lost[name] += u128::from(samples));
-    lost
+/// A function or an inlinee that the binary does not show.
+struct Absence {
+    name: usize,
+    samples: u64,
+    /// An inlinee need have no symbol, so only debug information can show that it is missing.
+    is_certain: bool,
 }
 
-/// Notes the outermost functions of `body` that are missing, with up to `most` samples in all. Returns how many.
-fn charge(body: Body, most: u64, functions: &[Function], losses: &mut Vec<(usize, u64)>) -> u64 {
-    let (name, total) = (body.name_id().index(), body.total().min(most));
+/// Notes the outermost absences in `body`, with up to `most` samples in all. Returns how many.
+fn find_absences(
+    body: Body,
+    most: u64,
+    is_certain: bool,
+    functions: &[Function],
+    absences: &mut Vec<Absence>,
+) -> u64 {
+    let (name, samples) = (body.name_id().index(), body.total().min(most));
     if !functions[name].is_defined {
-        losses.push((name, total));
-        return total;
+        absences.push(Absence { name, samples, is_certain });
+        return samples;
     }
-    // An inlinee need have no symbol, so without debug information it gets the benefit of the doubt.
-    let inlinees = body.inlinees().filter(|_| functions[name].is_described);
-    inlinees.fold(0, |lost, inlinee| lost + charge(inlinee, total - lost, functions, losses))
+    let is_certain = is_certain && functions[name].is_described;
+    body.inlinees().fold(0, |found, inlinee| {
+        found + find_absences(inlinee, samples - found, is_certain, functions, absences)
+    })
 }

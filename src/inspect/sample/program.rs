@@ -50,8 +50,11 @@ impl Program {
         }
         for symbol in elf.symbols().filter(ObjectSymbol::is_undefined).chain(elf.dynamic_symbols()) {
             let name = symbol.name_bytes().map_err(elf::malformed)?;
-            let is_function = symbol.kind() == SymbolKind::Text && !symbol.is_undefined();
-            _ = if is_function { program.define(name) } else { program.intern(name) };
+            if symbol.is_undefined() {
+                program.intern(name);
+            } else if symbol.kind() == SymbolKind::Text {
+                program.define(name);
+            }
         }
         let sections = dwarf::sections(&elf)?;
         let debug_info = DebugInfo::read(&sections, elf.is_little_endian())?;

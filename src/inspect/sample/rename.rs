@@ -1,9 +1,8 @@
 //! Moves a profile's orphans to the names that a binary has for them now.
 
-use super::cause::BUILD_WITH_NAMES;
-use super::matching::{hides_inlinees, percent_matched};
+use super::matching::Match;
 use super::program::{Function, Program};
-use crate::pairing::{self, Call, Change, is_rust};
+use crate::pairing::{self, Call, Change, is_legacy_rust, is_rust};
 use crate::sample::{NameId, Profile, Renames, Suffixes};
 use crate::table::Table;
 use crate::{Code, Diagnostic, Result};
@@ -43,7 +42,7 @@ pub fn rename_for(profile: &mut Profile, binary: &[u8]) -> Result<Renamed> {
             .with_help("rename the profile before --use-md5"));
     }
     let program = Program::read(binary, true, true)?;
-    let percent_before = percent_matched(profile, &program);
+    let percent_before = Match::by_names(profile, &program).percent();
     let fates = fates(profile, &program);
     let ambiguous = fates
         .iter()
@@ -56,19 +55,10 @@ pub fn rename_for(profile: &mut Profile, binary: &[u8]) -> Result<Renamed> {
     });
     let renames: Renames = renames.collect();
     let mut warnings = profile.rename(&renames);
-    if !renames.is_empty() && hides_inlinees(profile, &program) {
-        let message = "the binary's debug information does not name all that is inlined, so inlinees may keep old names \
-                       that count as matching";
-        warnings.push(Diagnostic::new(Code::WrongBinary, message).with_help(BUILD_WITH_NAMES));
-    }
+    let after = Match::by_names(profile, &program);
+    warnings.extend(after.doubt());
     profile.rename_symbols(&renames);
-    Ok(Renamed {
-        names: renames.len(),
-        ambiguous,
-        percent_before,
-        percent_after: percent_matched(profile, &program),
-        warnings,
-    })
+    Ok(Renamed { names: renames.len(), ambiguous, percent_before, percent_after: after.percent(), warnings })
 }
 
 /// The symbol list has the functions that were not sampled, whose new names are not there for the taking.
@@ -87,19 +77,30 @@ pub(super) fn fates(profile: &Profile, program: &Program) -> Vec<Fate> {
         old_names(profile).map(|name| stems.intern(Suffixes::Selected.strip(name, true)) as usize).collect();
     let old: Vec<&[u8]> = stems.iter().collect();
     let new: Vec<&[u8]> = program.names.iter().collect();
-    let mut pairing = pairing::pair_among(&old, &new, |candidate| !program.functions[candidate].is_piece);
+    let mut pairing = pairing::pair_among(&old, &new, |candidate| {
+        program.functions[candidate].is_defined && !program.functions[candidate].is_piece
+    });
     if !program.inlinings.is_empty() && !pairing.ambiguous.is_empty() {
         pairing.refine([&inlinings(profile, &stem_of), &program.inlinings]);
     }
 
+    let is_outlined = outlined(profile, &stem_of);
     let mut fates = vec![Fate::Unchanged; old.len()];
     for &stem in pairing.ambiguous.iter().flat_map(|(olds, _)| olds) {
         fates[stem] = Fate::Ambiguous(if is_rust(old[stem]) { Change::RustHash } else { Change::Signature });
     }
     for (stem, function, change) in pairing.pairs {
         // Rust copies a function into each code generation unit, but never gives two the same name.
-        let Function { symbols, is_stand_in, .. } = program.functions[function];
+        let Function { symbols, is_stand_in, is_described, .. } = program.functions[function];
         let is_shared = is_stand_in || (symbols > 1 && !is_rust(new[function]));
+        // Where the spelling leaves out types, the old function may be another, that is inlined out of our sight.
+        let may_be_hidden = match is_legacy_rust(old[stem]) {
+            true => change >= Change::RustHash && !is_outlined[stem],
+            false => change == Change::Signature && !is_rust(old[stem]),
+        };
+        if may_be_hidden && !is_described {
+            continue;
+        }
         fates[stem] = if is_shared { Fate::Ambiguous(change) } else { Fate::Renamed(function, change) };
     }
     let fate = |(name, stem): (&[u8], usize)| match fates[stem] {
@@ -109,6 +110,16 @@ pub(super) fn fates(profile: &Profile, program: &Program) -> Vec<Fate> {
         other => other,
     };
     old_names(profile).zip(stem_of).map(fate).collect()
+}
+
+/// By stem, whether the profile has it as a top-level function.
+fn outlined(profile: &Profile, stem_of: &[usize]) -> Vec<bool> {
+    let mut is_outlined = vec![false; stem_of.len()];
+    profile
+        .records()
+        .iter()
+        .for_each(|record| is_outlined[stem_of[profile.contents.leaf(record.key).index()]] = true);
+    is_outlined
 }
 
 /// Which of the profile's functions is inlined where, or called from where in a context.

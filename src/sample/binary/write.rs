@@ -180,7 +180,12 @@ fn symbol_list(symbols: &Symbols, options: &WriteOptions) -> Result<(u64, Pieces
     }
     if !symbols.guids.is_empty() {
         options.permit_loss(|| "a symbol list of names cannot hold the input's MD5 symbols".into()).map_err(
-            |error| error.with_help("keep them with --md5-prof-sym-list, or drop them with --allow-loss"),
+            |error| {
+                error.with_help(match options.llvm {
+                    Some(_) => "--allow-loss leaves them out",
+                    None => "keep them with --md5-prof-sym-list, or drop them with --allow-loss",
+                })
+            },
         )?;
     }
     Ok((0, vec![write_symbols(&symbols.names)]))

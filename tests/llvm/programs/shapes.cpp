@@ -10,12 +10,13 @@ struct Square : Shape {
 };
 __attribute__((noinline)) long scale(long value) { return twice(value) % 1001; }
 __attribute__((noinline)) double scale(double value) { return twice(value) / 3; }
+inline long scale(int value) { return value * value; }
 } // namespace shapes
 
 __attribute__((noinline)) static long sum(const shapes::Shape &shape, int times) {
   long total = 0;
   for (int i = 0; i < times; i++)
-    total += shapes::scale(shape.area() + i) + shapes::scale(0.5 * i);
+    total += shapes::scale(shape.area() + i) + shapes::scale(0.5 * i) + shapes::scale(i);
   return total;
 }
 
