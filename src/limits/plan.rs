@@ -28,7 +28,7 @@ pub const CALL_DEPTH: usize = 1000;
 pub const STACK_BYTES: usize = 4 << 20;
 
 /// How many instructions, edges and operands a function may have under policy 2.0. Past it, 1.5 is used.
-pub const OPTIMISED_WORDS: usize = 500_000;
+pub const OPTIMISED_WORDS: usize = 1_500_000;
 
 /// How many steps an ordinary evaluation may take.
 pub const EVALUATION_STEPS: u64 = 100_000_000;

@@ -38,18 +38,19 @@ pub(super) struct Selector<'a> {
     pub constants: Vec<(VReg, u64)>,
 }
 
-fn class(is_float: bool) -> RegClass {
-    if is_float { RegClass::Float } else { RegClass::Int }
+/// A function that needs a higher number is refused before its registers are allocated.
+fn numbered(number: usize, is_float: bool) -> VReg {
+    VReg::new(number.min(VReg::MAX), if is_float { RegClass::Float } else { RegClass::Int })
 }
 
 impl Selector<'_> {
     pub fn named(&self, value: Value) -> VReg {
-        VReg::new(value.index(), class(self.function.nodes[value].is_float))
+        numbered(value.index(), self.function.nodes[value].is_float)
     }
 
     pub fn fresh(&mut self, is_float: bool) -> VReg {
         self.registers += 1;
-        VReg::new(self.registers - 1, class(is_float))
+        numbered(self.registers - 1, is_float)
     }
 
     pub fn constant(&mut self, bits: u64, is_float: bool) -> VReg {
