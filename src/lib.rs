@@ -10,6 +10,8 @@
 // The subsystems share the small modules, and none uses all of each.
 #![cfg_attr(not(feature = "harness"), allow(dead_code, unused_imports))]
 
+#[cfg(all(feature = "plan", feature = "propeller", feature = "sample"))]
+pub mod bridge;
 mod cache;
 #[cfg(feature = "sample")]
 mod chains;

@@ -118,6 +118,17 @@ impl Guide {
         Ok(Self { blocks, edges: counts.edges.clone() })
     }
 
+    /// From 0 to 1, how much of their weight two guides for one plan put on the same blocks and edges.
+    pub fn overlap(&self, other: &Self) -> f64 {
+        let shares = |guide: &Self| {
+            let counts: Vec<f64> =
+                guide.blocks.values().chain(guide.edges.values()).map(|&count| count as f64).collect();
+            let total = counts.iter().sum::<f64>().max(1.0);
+            counts.into_iter().map(move |count| count / total)
+        };
+        shares(self).zip(shares(other)).map(|(ours, theirs)| ours.min(theirs)).sum()
+    }
+
     /// Refuses a guide that was made for a plan of another shape.
     pub(crate) fn check(&self, plan: &Plan) -> Result<()> {
         if (self.blocks.len(), self.edges.len()) == (plan.blocks.len(), plan.edges.len()) {

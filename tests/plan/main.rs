@@ -1,6 +1,7 @@
 //! Target plans, end to end.
 
 mod boundary;
+mod bridging;
 mod campaign;
 mod commands;
 mod figures;

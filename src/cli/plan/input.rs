@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use clap::Args;
+use profseal::bridge::Carried;
 use profseal::plan::{Call, Encoding, Guide, Plan, Policy, Profile};
 use profseal::{Code, Diagnostic, Place, Result};
 
@@ -89,7 +90,7 @@ impl CallArguments {
 
 #[derive(Args)]
 pub struct GuideFile {
-    /// Take block and edge counts from a profile of this plan [default: all counts are equal]
+    /// Take block and edge counts from a profile of this plan, or of an older version [default: all counts are equal]
     #[arg(long, value_name = "PROFILE")]
     pub guide: Option<PathBuf>,
 }
@@ -102,12 +103,13 @@ impl GuideFile {
                 format!("policy {policy} does not use a guide"),
             )]);
         }
-        let read = |path: &PathBuf| {
-            Profile::read(&*streams::open(path)?)
-                .and_then(|it| it.guide(plan))
-                .map_err(|error| error.in_file(path))
-        };
-        self.guide.as_ref().map(read).transpose()
+        let Some(path) = &self.guide else { return Ok(None) };
+        let carried = Profile::read(&*streams::open(path)?).and_then(|profile| Carried::new(plan, &profile));
+        let carried = carried.map_err(|error| error.in_file(path))?;
+        if carried.is_stale {
+            tell(&format!("{} is of another version of the plan: {carried}\n", path.display()));
+        }
+        Ok(Some(carried.guide))
     }
 }
 

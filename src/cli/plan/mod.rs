@@ -2,6 +2,7 @@
 
 mod bench;
 mod emit;
+mod export;
 mod input;
 mod joins;
 mod profile;
@@ -24,6 +25,7 @@ pub enum Plan {
     Joins(joins::Joins),
     Emit(emit::Emit),
     Bench(bench::Bench),
+    Export(export::Export),
 }
 
 impl Plan {
@@ -36,6 +38,7 @@ impl Plan {
             Self::Joins(command) => command.run(),
             Self::Emit(command) => command.run(),
             Self::Bench(command) => command.run(),
+            Self::Export(command) => command.run(),
         }
     }
 }

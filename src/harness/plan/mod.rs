@@ -1,6 +1,7 @@
 //! What the harness knows about target plans: a generator, naive models, laws, kernels and seals.
 
 mod dice;
+pub mod drift;
 mod generate;
 pub mod kernels;
 pub mod laws;

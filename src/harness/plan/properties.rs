@@ -5,9 +5,11 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 
 use super::dice::Dice;
+use super::drift;
 use super::generate::Case;
 use super::kernels::{self, remarks};
 use super::laws::{self, BUDGET, failed};
+use crate::bridge::{self, Carried};
 use crate::harness::property::{Checked, Property, Reach, same};
 use crate::plan::model::Word;
 use crate::plan::moves::{Move, schedule};
@@ -191,7 +193,9 @@ fn profile_text(file: &[u8]) -> Checked {
         Ok(profile) => profile,
         Err(error) => return refused(&error, &codes),
     };
-    _ = profile.guide(plan);
+    // Whatever it says, using it is harmless.
+    _ = (bridge::clusters(plan, &profile), bridge::samples(plan, &profile));
+    _ = Carried::new(&drift::edited(plan, 1, 0), &profile);
     same(
         "whether it replays",
         &truths.contains(&profile.to_string()),

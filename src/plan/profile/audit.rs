@@ -29,7 +29,7 @@ fn reaching(count: u64, left: &BTreeMap<u64, u64>, index: u64) -> u64 {
 }
 
 impl BlockRecord {
-    fn reaching(&self, index: u64) -> u64 {
+    pub(crate) fn reaching(&self, index: u64) -> u64 {
         reaching(self.count, &self.left, index)
     }
 }

@@ -52,7 +52,7 @@ impl<'a> Measurement<'a> {
                 .map(|(outcome, (counts, ()))| (outcome, counts))?,
             Copies::Tests(tests) => {
                 let (outcome, (counts, tracker)) =
-                    watch(&evaluator, call, budget, (counts, ChainArms::new(tests)))?;
+                    watch(&evaluator, call, budget, (counts, ChainArms::new(plan, tests)))?;
                 chain_arms = tracker.counts;
                 (outcome, counts)
             }

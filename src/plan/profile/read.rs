@@ -6,6 +6,7 @@ use std::str::{Split, SplitTerminator};
 
 use super::NO_JOINS;
 use crate::diagnostic::quoted;
+use crate::limits::plan::BLOCKS;
 use crate::plan::encode::{Class, Policy};
 use crate::plan::joins::Reason;
 use crate::plan::op::{TrapKind, Type};
@@ -250,7 +251,8 @@ pub(super) fn records(text: &str) -> Result<Records<'_>> {
     reader.require("totals")?;
     records.totals.iter_mut().try_for_each(|total| reader.number().map(|number| *total = number))?;
     while reader.starts("block")? {
-        let (label, block) = (reader.number()?, reader.block()?);
+        let label = reader.field("a label", |text| number(text).filter(|&label| label < BLOCKS as u64))?;
+        let block = reader.block()?;
         reader.append(&mut records.blocks, label, block)?;
     }
     while reader.starts("edge")? {

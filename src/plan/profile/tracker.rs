@@ -5,33 +5,47 @@ use crate::plan::counts::{bump, sum};
 use crate::plan::dense::Dense;
 use crate::plan::encode::{BlockCopy, CopyId, Linkage, Unfolding};
 use crate::plan::eval::{Event, Observer};
-use crate::plan::model::{EdgeId, FunctionId, Label, Site};
+use crate::plan::model::{EdgeId, FunctionId, Label, Plan, Site};
 
 /// For the chains that end in a test.
-pub(super) struct ChainArms<'a> {
-    tests: &'a Dense<EdgeId, Option<Label>>,
-    /// The edge that started the chain in progress, and its test.
-    open: Option<(EdgeId, Label)>,
+pub(super) struct ChainArms {
+    /// For each edge, whether it is an arm of such a test, and whether it starts such a chain.
+    roles: Dense<EdgeId, (bool, bool)>,
+    /// The latest edge that did.
+    start: EdgeId,
     pub counts: Dense<EdgeId, [u64; 2]>,
 }
 
-impl<'a> ChainArms<'a> {
-    pub fn new(tests: &'a Dense<EdgeId, Option<Label>>) -> Self {
-        Self { tests, open: None, counts: tests.with([0; 2]) }
+impl ChainArms {
+    pub fn new(plan: &Plan, tests: &Dense<EdgeId, Option<Label>>) -> Self {
+        let mut roles = tests.map(|test| (false, test.is_some()));
+        tests
+            .values()
+            .flatten()
+            .flat_map(|&test| plan[test].edges.iter())
+            .for_each(|arm| roles[arm].0 = true);
+        Self { roles, start: EdgeId::default(), counts: tests.with([0; 2]) }
+    }
+
+    fn note(&mut self, edge: EdgeId, arm: u8) -> Result<()> {
+        let (is_arm, starts) = self.roles[edge];
+        if is_arm {
+            bump(self.counts[self.start].get_mut(usize::from(arm)))?;
+        }
+        if starts {
+            self.start = edge;
+        }
+        Ok(())
     }
 }
 
-impl Observer for ChainArms<'_> {
+impl Observer for ChainArms {
     #[inline(always)]
     fn observe(&mut self, event: Event) -> Result<()> {
-        let Event::Edge { label, arm, edge, .. } = event else { return Ok(()) };
-        if let Some((start, _)) = self.open.take_if(|(_, test)| *test == label) {
-            bump(self.counts[start].get_mut(usize::from(arm)))?;
+        match event {
+            Event::Edge { edge, arm, .. } if self.roles[edge] != (false, false) => self.note(edge, arm),
+            _ => Ok(()),
         }
-        if let Some(&Some(test)) = self.tests.get(edge) {
-            self.open = Some((edge, test));
-        }
-        Ok(())
     }
 }
 

@@ -4,6 +4,8 @@
 //! blocks are matched, counts are inferred and the layout is made anew.
 
 mod alignment;
+#[cfg(feature = "plan")]
+pub(crate) mod bare;
 mod carry;
 mod contents;
 mod curves;
