@@ -17,7 +17,13 @@ pub(super) fn for_each_line(
         text.clear();
         match stream.by_ref().take(RECORDING_LINE as u64 + 1).read_until(b'\n', &mut text)? {
             0 => return Ok(place),
-            1..=RECORDING_LINE => visit(Line::new(number, &text))?,
+            1..=RECORDING_LINE => {
+                let line = Line::new(number, &text);
+                if let Some(at) = memchr::memchr(b'\r', line.text.trim_ascii_end()) {
+                    return Err(line.expected("the end of the line", &line.text[at..]));
+                }
+                visit(line)?
+            }
             _ => {
                 let message = format!("the line is longer than the limit of {} MiB", RECORDING_LINE >> 20);
                 return Err(Diagnostic::new(Code::Limit, message).at(place));
