@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use addr2line::gimli::{DwarfSections, SectionId};
-use object::{Object, ObjectSection, ObjectSymbol, SectionIndex, SymbolKind};
+use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, SectionIndex, SymbolKind};
+use object::{RelocationKind, RelocationTarget};
 
 use crate::limits::InflationBudget;
 use crate::{Code, Diagnostic, Place, Result};
@@ -48,9 +49,37 @@ pub(crate) fn contents<'a>(section: &object::Section<'a, '_>) -> Result<Cow<'a, 
     stored.decompress().map_err(malformed)
 }
 
-/// The sections of debug information, each empty if `elf` lacks it.
-pub(crate) fn debug_sections<'a>(elf: &object::File<'a>) -> Result<DwarfSections<Cow<'a, [u8]>>> {
-    DwarfSections::load(|id: SectionId| {
-        elf.section_by_name(id.name()).map_or(Ok(Cow::default()), |it| contents(&it))
+/// The sections of debug information that names can be in, and `more`. The others are left empty.
+pub(crate) fn debug_sections<'a>(
+    elf: &object::File<'a>,
+    more: &[SectionId],
+) -> Result<DwarfSections<Cow<'a, [u8]>>> {
+    use SectionId::{DebugAbbrev, DebugAddr, DebugInfo, DebugLine, DebugLineStr, DebugStr, DebugStrOffsets};
+    let with_names = [DebugAbbrev, DebugAddr, DebugInfo, DebugLine, DebugLineStr, DebugStr, DebugStrOffsets];
+    DwarfSections::load(|id| {
+        let is_needed = with_names.contains(&id) || more.contains(&id);
+        let Some(section) = elf.section_by_name(id.name()).filter(|_| is_needed) else {
+            return Ok(Cow::default());
+        };
+        let mut bytes = contents(&section)?;
+        if elf.kind() == ObjectKind::Relocatable {
+            relocate(elf, &section, bytes.to_mut());
+        }
+        Ok(bytes)
     })
+}
+
+/// In an object file, the offsets into other sections are still to be filled in.
+fn relocate(elf: &object::File, section: &object::Section, bytes: &mut [u8]) {
+    for (offset, relocation) in section.relocations() {
+        if let (RelocationKind::Absolute, 32, RelocationTarget::Symbol(symbol)) =
+            (relocation.kind(), relocation.size(), relocation.target())
+            && !relocation.has_implicit_addend()
+            && let Ok(symbol) = elf.symbol_by_index(symbol)
+            && let Some(field) = bytes.get_mut(offset as usize..).and_then(|rest| rest.first_chunk_mut())
+        {
+            let value = symbol.address().wrapping_add_signed(relocation.addend()) as u32;
+            *field = if elf.is_little_endian() { value.to_le_bytes() } else { value.to_be_bytes() };
+        }
+    }
 }

@@ -51,4 +51,5 @@ mod zlib;
 
 pub use diagnostic::{Code, Diagnostic, Finding, Place, Result, Severity};
 pub use input::{Input, Source};
+pub use lines::without_byte_order_mark;
 pub use output::Output;

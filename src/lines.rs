@@ -5,6 +5,11 @@ use crate::{Code, Diagnostic, Place, Result};
 
 pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
+/// `text` without the mark that some editors put first.
+pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)
+}
+
 /// A line without its end.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Line<'a> {
@@ -43,7 +48,7 @@ impl<'a> Line<'a> {
     pub fn new(number: usize, mut text: &'a [u8]) -> Self {
         text = text.strip_suffix(b"\n").unwrap_or(text);
         text = text.strip_suffix(b"\r").unwrap_or(text);
-        Self { number, text: text.strip_prefix(BYTE_ORDER_MARK).filter(|_| number == 1).unwrap_or(text) }
+        Self { number, text: if number == 1 { without_byte_order_mark(text) } else { text } }
     }
 
     /// Where `part`, a slice of this line, starts.

@@ -25,7 +25,7 @@ pub fn read_text(path: &Path) -> Result<Vec<u8>> {
             Diagnostic::new(Code::WrongKind, "found a NUL byte, so this is binary or UTF-16 and not a list");
         return Err(error.at(place).in_file(path).with_help("save it as UTF-8, one entry to a line"));
     }
-    Ok(input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&input).to_vec())
+    Ok(profseal::without_byte_order_mark(&input).to_vec())
 }
 
 /// The lines of a list that are not blank, trimmed, each with its number.

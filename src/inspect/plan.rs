@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::{Options, Report};
 use crate::diagnostic::counted;
-use crate::plan::syntax::without_byte_order_mark;
 use crate::plan::{Plan, Profile};
+use crate::without_byte_order_mark;
 use crate::{Code, Diagnostic, Result};
 
 /// What the file is. It displays as one line.

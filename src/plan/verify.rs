@@ -15,7 +15,7 @@ use crate::{Code, Diagnostic, Result};
 impl Plan {
     /// Parses and verifies the text of a plan.
     pub fn parse(text: impl AsRef<[u8]>) -> Result<Self> {
-        let source = syntax::without_byte_order_mark(text.as_ref());
+        let source = crate::without_byte_order_mark(text.as_ref());
         let trees = syntax::parse(source)?;
         let mut verifier = Verifier {
             source,

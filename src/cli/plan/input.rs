@@ -51,7 +51,7 @@ pub fn report<'a>(text: &str, outputs: impl IntoIterator<Item = &'a PathBuf>) ->
 
 fn excerpt(error: &Diagnostic, path: &Path, text: &[u8], line: usize, column: usize) -> String {
     const LONGEST_LINE: usize = 4096;
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    let text = profseal::without_byte_order_mark(text);
     let source =
         text.split(|&byte| byte == b'\n').nth(line - 1).and_then(|source| str::from_utf8(source).ok());
     let source = source.filter(|source| {

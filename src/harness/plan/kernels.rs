@@ -33,7 +33,7 @@ pub fn named(name: &str) -> Kernel {
 
 /// What follows `# KEY: ` on each line that starts so.
 pub(super) fn remarks<'a>(file: &'a [u8], key: &'a str) -> impl Iterator<Item = &'a str> {
-    let lines = crate::plan::syntax::without_byte_order_mark(file).lines();
+    let lines = crate::without_byte_order_mark(file).lines();
     lines
         .filter_map(move |line| line.to_str().ok()?.strip_prefix("# ")?.strip_prefix(key)?.strip_prefix(':'))
         .map(str::trim)

@@ -2,10 +2,9 @@
 
 use std::borrow::Cow;
 
-use addr2line::gimli::{self, AttributeValue, DwarfSections, EndianSlice, RunTimeEndian, SectionId};
-use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationKind, RelocationTarget};
+use addr2line::gimli::{self, AttributeValue, DwarfSections, EndianSlice, RunTimeEndian};
 
-use crate::{Code, Diagnostic, Result, elf, parallel};
+use crate::{Code, Diagnostic, Result, parallel};
 
 type Bytes<'a> = EndianSlice<'a, RunTimeEndian>;
 
@@ -36,40 +35,6 @@ pub(super) struct DebugInfo<'a> {
     /// By offset.
     subprograms: Vec<Subprogram<'a>>,
     inlinings: Vec<Inlining<usize>>,
-}
-
-/// The sections that names can be in.
-pub(super) fn sections<'a>(elf: &object::File<'a>) -> Result<DwarfSections<Cow<'a, [u8]>>> {
-    use SectionId::{DebugAbbrev, DebugAddr, DebugInfo, DebugLine, DebugLineStr, DebugStr, DebugStrOffsets};
-    DwarfSections::load(|id| {
-        let is_needed = matches!(
-            id,
-            DebugAbbrev | DebugAddr | DebugInfo | DebugLine | DebugLineStr | DebugStr | DebugStrOffsets
-        );
-        let Some(section) = elf.section_by_name(id.name()).filter(|_| is_needed) else {
-            return Ok(Cow::default());
-        };
-        let mut bytes = elf::contents(&section)?;
-        if elf.kind() == ObjectKind::Relocatable {
-            relocate(elf, &section, bytes.to_mut());
-        }
-        Ok(bytes)
-    })
-}
-
-/// In an object file, the offsets into other sections are still to be filled in.
-fn relocate(elf: &object::File, section: &object::Section, bytes: &mut [u8]) {
-    for (offset, relocation) in section.relocations() {
-        if let (RelocationKind::Absolute, 32, RelocationTarget::Symbol(symbol)) =
-            (relocation.kind(), relocation.size(), relocation.target())
-            && !relocation.has_implicit_addend()
-            && let Ok(symbol) = elf.symbol_by_index(symbol)
-            && let Some(field) = bytes.get_mut(offset as usize..).and_then(|rest| rest.first_chunk_mut())
-        {
-            let value = symbol.address().wrapping_add_signed(relocation.addend()) as u32;
-            *field = if elf.is_little_endian() { value.to_le_bytes() } else { value.to_be_bytes() };
-        }
-    }
 }
 
 impl<'a> DebugInfo<'a> {

@@ -2,7 +2,7 @@
 
 use object::{Object, ObjectSymbol, SymbolKind};
 
-use super::dwarf::{self, DebugInfo, Inlining};
+use super::dwarf::{DebugInfo, Inlining};
 use crate::pairing::{Call, is_legacy_rust};
 use crate::sample::{Name, Suffixes};
 use crate::table::Table;
@@ -56,7 +56,7 @@ impl Program {
                 program.define(name);
             }
         }
-        let sections = dwarf::sections(&elf)?;
+        let sections = elf::debug_sections(&elf, &[])?;
         let debug_info = DebugInfo::read(&sections, elf.is_little_endian())?;
         for name in debug_info.definitions() {
             let id = program.define(name);

@@ -20,9 +20,9 @@ use super::counts::{Guide, bad_counts};
 use super::dense::Id;
 use super::encode::Policy;
 use super::model::{Label, Plan};
-use super::syntax::without_byte_order_mark;
 use super::value::Call;
 use crate::diagnostic::quoted;
+use crate::without_byte_order_mark;
 use crate::{Code, Diagnostic, Place, Result};
 
 const MAGIC: &str = "profseal-profile ";

@@ -9,11 +9,6 @@ pub(super) use parser::parse;
 use super::op::Type;
 use crate::{Code, Diagnostic, Place};
 
-/// `text` without the mark that some editors put first.
-pub(crate) fn without_byte_order_mark(text: &[u8]) -> &[u8] {
-    text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text)
-}
-
 /// A carriage return ends a line too, if it stands alone.
 fn place(source: &[u8], offset: usize) -> Place {
     let unified = |at: usize| {

@@ -9,11 +9,11 @@ use crate::{Code, Result};
 
 const ENTRY_COUNT: u16 = 0x01;
 const FREQUENCIES: u16 = 0x02;
-const SUCCESSORS: u16 = 0x04;
+pub(crate) const SUCCESSORS: u16 = 0x04;
 const SEVERAL_PARTS: u16 = 0x08;
 const NO_BLOCKS: u16 = 0x10;
 const CALL_ENDS: u16 = 0x20;
-const HASHES: u16 = 0x40;
+pub(crate) const HASHES: u16 = 0x40;
 const PROFILE_COUNTS: u16 = 0x80;
 
 /// One function of an address map.

@@ -1,7 +1,7 @@
 //! Which source file a function was compiled from, for telling local functions of one name apart.
 
 use addr2line::Context;
-use addr2line::gimli::{EndianSlice, RunTimeEndian};
+use addr2line::gimli::{EndianSlice, RunTimeEndian, SectionId};
 use object::Object;
 
 use super::Binary;
@@ -14,7 +14,10 @@ impl Binary<'_> {
         if functions.is_empty() || self.image.is_relocatable() {
             return Ok(vec![None; functions.len()]);
         }
-        let sections = elf::debug_sections(&self.image.elf)?;
+        let sections = elf::debug_sections(
+            &self.image.elf,
+            &[SectionId::DebugAranges, SectionId::DebugRanges, SectionId::DebugRngLists],
+        )?;
         let endian =
             if self.image.elf.is_little_endian() { RunTimeEndian::Little } else { RunTimeEndian::Big };
         let context = Context::from_dwarf(sections.borrow(|section| EndianSlice::new(section, endian)))

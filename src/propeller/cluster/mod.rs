@@ -1,5 +1,6 @@
 //! Cluster profiles, which tell clang how to order the blocks of each function.
 
+mod dialect;
 mod quirk;
 mod read;
 mod words;
@@ -10,9 +11,10 @@ use std::fmt;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
+pub(crate) use dialect::recognizes;
 pub(crate) use quirk::audit;
+pub(crate) use read::Parsed;
 pub use read::unended;
-pub(crate) use read::{Parsed, recognizes};
 pub use write::Compiler;
 
 /// Marks a line that clang 22 would refuse, kept as a comment.

@@ -2,7 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::read::{Parsed, is_comment, parse, unended};
+use super::dialect::is_comment;
+use super::read::{Parsed, parse, unended};
 use super::words::is_site_separator;
 use super::{BlockId, Compiler, Dialect, Function};
 use crate::diagnostic::{counted, quoted};

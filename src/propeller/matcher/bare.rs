@@ -8,10 +8,7 @@ use super::shape::Shape;
 use crate::flow::{Counts, Graph};
 use crate::propeller::binary::Cfg;
 use crate::propeller::cluster::Function;
-use crate::propeller::map::{Block, Record};
-
-/// The features of an address map whose blocks have them.
-const SUCCESSORS_AND_HASHES: u16 = 0x44;
+use crate::propeller::map::{self, Block, Record};
 
 /// The functions of a stale profile.
 pub(crate) struct Stale(Past);
@@ -36,7 +33,7 @@ impl Stale {
     pub fn transfer(&self, home: Option<usize>, blocks: Vec<Block>, calls: u64) -> Transferred {
         let record = Record {
             version: 4,
-            features: SUCCESSORS_AND_HASHES,
+            features: map::SUCCESSORS | map::HASHES,
             parts: Default::default(),
             blocks,
             entry_count: None,

@@ -3,9 +3,10 @@
 use memchr::memmem;
 
 use super::line::split_call;
-use super::{BYTE_ORDER_MARK, FRAME_SEPARATOR, VTABLES, is_blank};
+use super::{FRAME_SEPARATOR, VTABLES, is_blank};
 use crate::Result;
 use crate::diagnostic::quoted;
+use crate::lines::BYTE_ORDER_MARK;
 use crate::sample::binary::{EXT_MAGIC, RAW_MAGIC};
 use crate::sample::function::Function;
 use crate::sample::model::NameId;

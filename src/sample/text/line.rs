@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::quirk::{Quirk, Quirks};
-use super::{BYTE_ORDER_MARK, MARKER, VTABLES, is_blank};
+use super::{MARKER, VTABLES, is_blank};
 use crate::diagnostic::quoted;
+use crate::lines::BYTE_ORDER_MARK;
 use crate::sample::model::{Attributes, Location};
 use crate::{Code, Diagnostic, Place, Result};
 

@@ -13,7 +13,6 @@ pub(crate) use write::write;
 
 /// Starts a comment that holds what LLVM's text format cannot.
 const MARKER: &[u8] = b"# profseal:";
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 const VTABLES: &[u8] = b"vtables";
 const FRAME_SEPARATOR: &[u8] = b" @ ";
 
