@@ -5,9 +5,7 @@ use std::num::NonZeroU64;
 use bstr::ByteSlice;
 use profseal::harness::Files;
 use profseal::harness::conform::{self, Answer, Attempt, Implementation, Plan, Status};
-use profseal::harness::sample::{
-    Body, Encoded, Flavour, Model, Recipe, Settings, generate, merge_inputs, perform,
-};
+use profseal::harness::sample::{Body, Encoded, Flavour, Model, Recipe, Settings, generate, merge_inputs};
 use profseal::harness::vector::{self, Operation, Value, Vector};
 use profseal::sample::{Format, SectionKind, SectionTable, WriteOptions};
 use profseal::{Code, Result};
@@ -42,7 +40,7 @@ impl Fault {
             Self::Request(change) => change(&mut vector),
             _ => {}
         }
-        let mut value = perform(&vector)?;
+        let mut value = vector.perform()?;
         match (self, &mut value) {
             (Self::Reading(change), Value::Profile(model)) => model.for_each_body(&mut |body| change(body)),
             (Self::Bytes(format, change), Value::Bytes(bytes))

@@ -130,7 +130,9 @@ impl<'a> Paths<'a> {
     /// Adds `edge` whatever that costs, and fills the ends that come free.
     fn force(&mut self, edge: usize, depth: usize) {
         let start = self.trial.len();
-        let mut evicted = [self.holder(edge, OUT), self.holder(edge, IN), None];
+        let (leaving, entering) = (self.holder(edge, OUT), self.holder(edge, IN));
+        // An edge between the same two blocks holds both ends.
+        let mut evicted = [leaving, entering.filter(|_| entering != leaving), None];
         evicted.into_iter().flatten().for_each(|old| self.flip(old));
         self.flip(edge);
         match self.closes_ring(edge) {

@@ -97,10 +97,6 @@ fn what_only_check_finds() {
 #[test]
 fn the_error_of_each_invalid_vector() {
     let vectors = vector::load(&Files::conformance()).unwrap();
-    let error = |vector| {
-        profseal::harness::sample::perform(vector)
-            .err()
-            .map(|error| format!("{}\n  {}\n", vector.id, error.error()))
-    };
+    let error = |vector| vector.perform().err().map(|error| format!("{}\n  {}\n", vector.id, error.error()));
     assert_snapshot!(vectors.iter().filter_map(error).collect::<String>());
 }

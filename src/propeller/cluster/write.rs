@@ -130,6 +130,10 @@ impl Writer {
     }
 
     fn comment(&mut self, comment: &[u8]) {
+        // The reader takes one mark off, so a comment that starts like one needs another.
+        if comment.starts_with(LATER) {
+            self.out.extend(LATER);
+        }
         self.out.extend(comment);
         self.out.push(b'\n');
     }
