@@ -97,6 +97,8 @@ fn what_only_check_finds() {
 #[test]
 fn the_error_of_each_invalid_vector() {
     let vectors = vector::load(&Files::conformance()).unwrap();
-    let error = |vector| vector.perform().err().map(|error| format!("{}\n  {}\n", vector.id, error.error()));
+    let error = |vector: &vector::Vector| {
+        vector.perform().err().map(|error| format!("{}\n  {}\n", vector.id, error.error()))
+    };
     assert_snapshot!(vectors.iter().filter_map(error).collect::<String>());
 }
