@@ -115,12 +115,17 @@ fn pair(plan: &Plan, hashes: &Dense<Label, u64>, old: &[Function]) -> Dense<Func
     let owners: HashMap<u32, usize> =
         left.flat_map(|(home, it)| it.hashes.iter().map(move |hash| (text(hash.1), home))).collect();
     for (id, function) in plan.functions.iter() {
-        let mut votes: Vec<usize> =
-            hashes[function.blocks].iter().filter_map(|&hash| owners.get(&text(hash)).copied()).collect();
+        let blocks = plan.blocks[function.blocks].iter().zip(&hashes[function.blocks]);
+        let mut votes: Vec<(usize, bool)> = blocks
+            .filter_map(|(block, &hash)| Some((*owners.get(&text(hash))?, !block.sites.is_empty())))
+            .collect();
         votes.sort_unstable();
-        let is_enough = |votes: &&[usize]| 4 * votes.len() >= old[votes[0]].hashes.len();
-        let winner =
-            votes.chunk_by(usize::eq).filter(is_enough).max_by_key(|votes| votes.len()).map(|votes| votes[0]);
+        // Any function has a bare `tail` or `ret`, so those alone say nothing.
+        let is_enough = |votes: &&[(usize, bool)]| {
+            4 * votes.len() >= old[votes[0].0].hashes.len() && votes.iter().any(|&(_, has_code)| has_code)
+        };
+        let groups = votes.chunk_by(|a, b| a.0 == b.0);
+        let winner = groups.filter(is_enough).max_by_key(|votes| votes.len()).map(|votes| votes[0].0);
         homes[id] = homes[id].or_else(|| winner.filter(|&home| taken.insert(home)));
     }
     homes

@@ -68,7 +68,7 @@ impl Lookup {
         let in_file = |error: Diagnostic| error.in_file(&self.profile);
         let reader = Reader::open_with(&input, &self.reading.options()?).map_err(in_file)?;
         if let Some(output) = &self.output {
-            streams::keep_apart(&self.profile, output)?;
+            streams::keep_apart([&self.profile], [output])?;
             // A list of names does not say which policy each function has.
             let policies = self.suffixes.as_ref().map_or(Suffixes::value_variants(), std::slice::from_ref);
             let slice = Slice::new(&reader, &names, policies).map_err(in_file)?;

@@ -28,7 +28,7 @@ pub struct Report {
 
 impl Report {
     pub fn run(self) -> Result<Status> {
-        streams::keep_apart(&self.file, &self.output)?;
+        streams::keep_apart([&self.file], [&self.output])?;
         let (input, binary) = (streams::open(&self.file)?, self.standards.open_binary()?);
         let title = self.file.file_name().unwrap_or_default().to_string_lossy();
         let old_binary = self.old_binary.as_deref().map(streams::open).transpose()?;

@@ -1,7 +1,7 @@
 //! Files and the standard streams, with `-` for the latter.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{self, Path, PathBuf};
 
 use profseal::sample::{Profile, ReadOptions};
 use profseal::{Code, Diagnostic, Finding, Input, Output, Result};
@@ -32,18 +32,47 @@ pub fn write_to<T>(path: &Path, write: impl FnOnce(&mut (dyn Write + Send)) -> R
     out.commit().map(|()| value)
 }
 
-/// Fails if `output` is `input`, for a command whose output is no substitute for it.
-pub fn keep_apart(input: &Path, output: &Path) -> Result<()> {
-    match (input.canonicalize(), output.canonicalize()) {
-        (Ok(from), Ok(to)) if from == to && from.is_file() => {
-            Err(Diagnostic::new(Code::Usage, "the output would replace the profile").in_file(output))
+/// Fails if two of `outputs` are one file, or if one is among `inputs`, for which it is no substitute.
+pub fn keep_apart<'a>(
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+    outputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    let identity = |path: &Path| path.canonicalize().or_else(|_| path::absolute(path));
+    let inputs: Vec<PathBuf> =
+        inputs.into_iter().filter(|it| it.is_file()).flat_map(|it| identity(it)).collect();
+    let mut earlier = Vec::new();
+    // A pipe or a device takes any number of outputs.
+    for output in outputs.into_iter().filter(|it| !is_standard(it) && (it.is_file() || !it.exists())) {
+        let (file, refuse) =
+            (identity(output)?, |message| Err(Diagnostic::new(Code::Usage, message).in_file(output)));
+        if inputs.contains(&file) {
+            return refuse("the output would replace an input");
         }
-        _ => Ok(()),
+        if earlier.contains(&file) {
+            return refuse("two outputs need two different files");
+        }
+        earlier.push(file);
     }
+    Ok(())
 }
 
 pub fn save(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     write_to(path, |out| Ok(out.write_all(bytes.as_ref())?))
+}
+
+/// Writes every file before it puts any in place, so that they never disagree.
+pub fn save_all<'a>(files: impl IntoIterator<Item = (&'a PathBuf, Vec<u8>)>) -> Result<()> {
+    let mut written = Vec::new();
+    for (path, bytes) in files {
+        if is_standard(path) {
+            print(bytes)?;
+            continue;
+        }
+        let mut output = Output::create(path)?;
+        output.write_all(&bytes).map_err(|error| Diagnostic::from(error).in_file(path))?;
+        written.push(output);
+    }
+    written.into_iter().try_for_each(Output::commit)
 }
 
 pub fn print(text: impl AsRef<[u8]>) -> Result<()> {

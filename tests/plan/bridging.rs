@@ -45,6 +45,25 @@ fn a_stale_guide_is_used_and_says_how_much_matched() {
     let said = scratch.expect(0, "plan emit edited.plan --guide p -o a.o");
     assert!(said.contains("7 of its 7 blocks matched, with 100.0% of its counts"), "{said}");
     assert!(scratch.expect(2, "plan emit queens.plan --guide p -o a.o").contains("no function of this plan"));
+    scratch.expect(0, "plan profile gcd.plan -o p -- [12,18,35] 3 30");
+    assert!(scratch.expect(2, "plan emit sieve.plan --guide p -o a.o").contains("no function of this plan"));
+}
+
+#[test]
+fn no_output_replaces_the_plan_or_another_output() {
+    let scratch = scratch();
+    scratch.expect(0, "plan profile sieve.plan -o p -- fill:100:0");
+    let before = scratch.read("sieve.plan");
+    for command in [
+        "export p sieve.plan --cc-profile out --sample-profile ./out",
+        "export p sieve.plan --cc-profile out --sample-profile missing/out",
+        "export p sieve.plan --cc-profile sieve.plan",
+        "emit sieve.plan -o sieve.plan",
+        "profile sieve.plan -o sieve.plan -- fill:100:0",
+    ] {
+        scratch.expect(2, &format!("plan {command}"));
+    }
+    assert!(scratch.read("sieve.plan") == before && !scratch.path("out").exists());
 }
 
 #[test]

@@ -14,6 +14,7 @@ fn the_ratio_is_the_median_and_its_interval_the_10th_to_the_21st() {
     };
     assert!(samples(4).to_string().ends_with("\nratio 1.058 interval 1.036 1.080 admitted quiet\n"));
     assert!(!samples(5).is_admitted());
+    assert!(!Samples { pairs: [[30; 2]; 30], ..samples(0) }.is_admitted());
     assert!(samples(10).to_string().contains("plan minimum 1000 ns median 1145 ns cv 7.7%\n"));
     assert!(samples(10).to_string().ends_with(" not-admitted\n"));
 }
@@ -45,5 +46,9 @@ fn every_twin_gives_the_evaluators_answer_and_a_wrong_one_is_refused() {
                 .contains(complaint)
         );
     }
+    scratch.write("zero.plan", "fn f(x: i64) -> i64 { start: ret x }");
+    scratch.write("zero.c", "#include <stdint.h>\nuint64_t c_f(int64_t x, int64_t *result) { return 0; }");
+    assert!(scratch.expect(2, "plan bench zero.plan -- 0").contains("another result"));
+    scratch.expect(2, "plan bench sieve.plan --max-ratio nan -- fill:100:0");
     assert!(scratch.expect(2, "plan bench gcd.plan -- [1] 2 3").contains("the run traps"));
 }

@@ -40,13 +40,17 @@ pub struct Bench {
     #[arg(long, conflicts_with = "guide")]
     no_guide: bool,
     /// The highest ratio that passes
-    #[arg(long, value_name = "RATIO", default_value_t = 2.0)]
+    #[arg(long, value_name = "RATIO", default_value_t = 2.0, value_parser = parse_ratio)]
     max_ratio: f64,
     /// How long the timing may take
     #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = parse_seconds)]
     timeout: Duration,
     #[command(flatten)]
     call: CallArguments,
+}
+
+fn parse_ratio(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&ratio| ratio >= 0.0).ok_or("expected a number of 0 or more")
 }
 
 impl Bench {

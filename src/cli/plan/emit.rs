@@ -1,10 +1,10 @@
 //! `profseal plan emit`
 
-use std::path::{PathBuf, absolute};
+use std::path::PathBuf;
 
 use clap::Args;
+use profseal::Result;
 use profseal::plan::{Encoding, Policy};
-use profseal::{Code, Diagnostic, Result};
 
 use super::input::{GuideFile, PlanFile, report, warn_of_fallbacks};
 use crate::cli::{Status, streams};
@@ -34,17 +34,12 @@ pub struct Emit {
 
 impl Emit {
     pub fn run(self) -> Result<Status> {
-        if self.header.as_ref().is_some_and(|header| absolute(header).ok() == absolute(&self.output).ok()) {
-            return Err(Diagnostic::new(Code::Usage, "the object and the header need two different files"));
-        }
+        streams::keep_apart([&self.file.path], self.header.iter().chain([&self.output]))?;
         self.file.with(|plan| {
             let encoding = Encoding::new(plan, self.policy, self.guide.read(plan, self.policy)?.as_ref())?;
             warn_of_fallbacks(&encoding);
-            // Neither file is replaced unless both could be written.
-            streams::write_to(&self.output, |out| {
-                out.write_all(&encoding.object()?)?;
-                self.header.iter().try_for_each(|path| streams::save(path, plan.header()))
-            })?;
+            let header = self.header.iter().map(|path| (path, plan.header().into()));
+            streams::save_all(header.chain([(&self.output, encoding.object()?)]))?;
             report(&encoding.identity(), self.header.iter().chain([&self.output]))?;
             Ok(Status::Yes)
         })

@@ -32,19 +32,25 @@ pub struct Export {
 
 impl Export {
     pub fn run(self) -> Result<Status> {
+        streams::keep_apart(
+            [&self.file.path, &self.profile],
+            self.cc_profile.iter().chain(&self.sample_profile),
+        )?;
         self.file.with(|plan| {
             let profile = Profile::read(&*streams::open(&self.profile)?)
                 .and_then(|it| it.check_plan(plan).map(|()| it));
             let profile = profile.map_err(|error| error.in_file(&self.profile))?;
+            let mut files = Vec::new();
             if let Some(path) = &self.cc_profile {
-                streams::save(path, bridge::clusters(plan, &profile)?.to_bytes(Compiler::default()))?;
+                files.push((path, bridge::clusters(plan, &profile)?.to_bytes(Compiler::default())));
             }
             if let Some(path) = &self.sample_profile {
-                streams::save(
+                files.push((
                     path,
                     bridge::samples(plan, &profile)?.to_bytes(&WriteOptions::new(Format::Text))?,
-                )?;
+                ));
             }
+            streams::save_all(files)?;
             Ok(Status::Yes)
         })
     }

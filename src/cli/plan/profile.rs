@@ -37,6 +37,7 @@ pub struct Profile {
 
 impl Profile {
     pub fn run(self) -> Result<Status> {
+        streams::keep_apart([&self.file.path], [&self.output])?;
         self.file.with(|plan| {
             let measurement = Measurement::new(plan, self.call.call(plan)?, self.policy, self.budget)?;
             streams::save(&self.output, measurement.profile()?.to_string())?;

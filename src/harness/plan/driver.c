@@ -50,7 +50,7 @@ static uint64_t time_one_call(bool is_plan, bool checks_arrays) {
     const char *side = is_plan ? "the plan's code" : "the baseline";
     for (struct array *array = arrays; array->word >= 0; array++)
         if (array->changes) memcpy(array->live, array->before, array->bytes);
-    uint64_t expected = EXPECTED, result = 0, start = now();
+    uint64_t expected = EXPECTED, result = !expected, start = now();
     uint64_t status = is_plan ? PLAN(words, &result) : baseline(words, &result);
     uint64_t elapsed = now() - start;
     if (status != 0) fail(side, "trapped");

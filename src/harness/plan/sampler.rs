@@ -142,7 +142,7 @@ fn workload(encoding: &Encoding, call: &Call, expected: &Outcome, result: &Value
          static struct array arrays[] = {{{arrays}{{-1}}}};
          uint64_t PLAN(const uint64_t *words, uint64_t *result);
          static uint64_t baseline(const uint64_t *words, uint64_t *result) {{
-             {returns} value = 0;
+             {returns} value = !EXPECTED;
              uint64_t status = c_{name}({arguments}&value);
              memcpy(result, &value, sizeof value);
              return status;

@@ -5,6 +5,8 @@ use std::fmt;
 /// How many pairs are measured. None is dropped.
 pub const PAIRS: usize = 30;
 const WIDEST_INTERVAL: f64 = 0.05;
+/// In nanoseconds. A shorter call is mostly the reading of the clock, whose ticks also make false ties.
+const SHORTEST_CALL: u64 = 1000;
 const QUIET_VARIATION: f64 = 0.05;
 
 /// Paired timings. It displays as a report.
@@ -50,10 +52,11 @@ impl Samples {
         [9, 20].map(|rank| self.ratios()[rank])
     }
 
-    /// Whether the interval is no wider than 5% of the ratio.
+    /// Whether the interval is no wider than 5% of the ratio, and the calls are long enough to time.
     pub fn is_admitted(&self) -> bool {
         let [low, high] = self.interval();
         high - low <= WIDEST_INTERVAL * self.ratio()
+            && self.pairs.as_flattened().iter().all(|&time| time >= SHORTEST_CALL)
     }
 }
 
