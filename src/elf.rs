@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use addr2line::gimli::{DwarfSections, SectionId};
+use addr2line::gimli::{Dwarf, DwarfSections, EndianSlice, RunTimeEndian, SectionId};
 use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, SectionIndex, SymbolKind};
 use object::{RelocationKind, RelocationTarget};
 
@@ -67,6 +67,14 @@ pub(crate) fn debug_sections<'a>(
         }
         Ok(bytes)
     })
+}
+
+pub(crate) fn dwarf<'a>(
+    elf: &object::File,
+    sections: &'a DwarfSections<Cow<[u8]>>,
+) -> Dwarf<EndianSlice<'a, RunTimeEndian>> {
+    let endian = if elf.is_little_endian() { RunTimeEndian::Little } else { RunTimeEndian::Big };
+    sections.borrow(|section| EndianSlice::new(section, endian))
 }
 
 /// In an object file, the offsets into other sections are still to be filled in.

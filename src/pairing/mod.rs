@@ -11,7 +11,9 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use self::spelling::spelling;
-pub(crate) use self::spelling::{demangled, is_legacy_rust, is_rust, shortened};
+pub(crate) use self::spelling::{
+    bare_name, demangled, is_legacy_rust, is_rust, shortened, without_legacy_hash,
+};
 pub(crate) use self::structure::Call;
 use crate::parallel;
 
@@ -142,7 +144,7 @@ mod tests {
             let calls = calls.map(|calls| {
                 calls.iter().flat_map(|&(callee, line)| Call::inlined(0, 0, callee, line)).collect::<Vec<_>>()
             });
-            pairing.refine([&calls[0], &calls[1]]);
+            pairing.refine([&calls[0], &calls[1]], |_| false);
             pairing.pairs[1..].iter().map(|&(old, new, _)| (old, new)).collect::<Vec<_>>()
         };
         assert_eq!(refined([&[(1, 5), (2, 6)], &[(3, 5), (1, 6)]]), [(1, 3), (2, 1), (3, 2)]);

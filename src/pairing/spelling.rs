@@ -49,8 +49,23 @@ pub(crate) fn is_rust(name: &[u8]) -> bool {
 
 /// Whether `name` is in Rust's older scheme, which has a hash for a last component.
 pub(crate) fn is_legacy_rust(name: &[u8]) -> bool {
-    let is_hash = |at: usize| matches!(name.get(at + 3..at + 20), Some([hash @ .., b'E']) if hash.iter().all(u8::is_ascii_hexdigit));
-    name.starts_with(b"_ZN") && memchr::memmem::rfind_iter(name, b"17h").any(is_hash)
+    without_legacy_hash(name).is_some()
+}
+
+pub(crate) fn without_legacy_hash(name: &[u8]) -> Option<&[u8]> {
+    let is_hash = |&at: &usize| match name.get(at + 3..at + 20) {
+        Some([hash @ .., b'E']) => hash.iter().all(u8::is_ascii_hexdigit),
+        _ => false,
+    };
+    memchr::memmem::rfind_iter(name.starts_with(b"_ZN").then_some(name)?, b"17h")
+        .find(is_hash)
+        .map(|at| &name[..at])
+}
+
+/// The last part of a function's name in the source, which is all that bare line tables have.
+pub(crate) fn bare_name(name: &[u8]) -> Vec<u8> {
+    let qualified = spelling(name, Change::Signature);
+    qualified.rsplit(|&byte| byte == b':').next().unwrap_or_default().into()
 }
 
 /// The length and name that end a v0 symbol as `Cs HASH _ LENGTH NAME`, which demangling leaves out.

@@ -1,9 +1,9 @@
 //! Tells apart functions that are spelled alike, by what they call and what calls them.
 //!
-//! If two builds of one function have a group's functions inlined at the same lines, those at one line
-//! are the same, and likewise from an inlinee to its callers. Each new pair can settle more. A pair
-//! whose own inlinees are paired otherwise is not made: the compiler keeps only one of several instances
-//! with the same code, and not always the same one.
+//! If two builds of one function call a group's functions from the same lines, those at one line are the
+//! same, and likewise from a callee to its callers. Each new pair can settle more. A pair whose own
+//! inlinees are paired otherwise is not made: the compiler keeps only one of several instances with the
+//! same code, and not always the same one.
 
 use foldhash::{HashMap, HashSet};
 
@@ -14,26 +14,36 @@ const MOST_ROUNDS: usize = 128;
 /// How often to start again without the pairs that turned out to be contradicted.
 const MOST_ATTEMPTS: usize = 8;
 
-/// `callee` is inlined in `caller`. Both are indices into one list of names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// `callee` is called from `caller`, or inlined there. Both are indices into one list of names.
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Call {
-    caller: usize,
-    callee: usize,
-    site: Site,
+    pub caller: usize,
+    pub callee: usize,
+    pub site: Site,
+    /// Whether to know the callee is to know the caller. Otherwise that is any one of several with the same code.
+    pub settles_caller: bool,
+    pub settles_callee: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Site {
+pub(crate) enum Site {
     Line(u32),
     /// A line of some function that is itself inlined in the caller.
     DeeperLine(u32),
+    /// The line of a call that is not inlined.
+    Call(u32),
 }
 
 impl Call {
+    pub fn outlined(caller: usize, callee: usize, line: u32) -> Self {
+        Self { caller, callee, site: Site::Call(line), settles_caller: true, settles_callee: true }
+    }
+
     /// What it tells that `callee` is inlined at `line` of `caller`, which is `host` or is inlined there.
     pub fn inlined(host: usize, caller: usize, callee: usize, line: u32) -> impl Iterator<Item = Self> {
-        let deeper = (host != caller).then_some(Self { caller: host, callee, site: Site::DeeperLine(line) });
-        [Self { caller, callee, site: Site::Line(line) }].into_iter().chain(deeper)
+        let call = Self { site: Site::Line(line), ..Self::outlined(caller, callee, line) };
+        let deeper = (host != caller).then_some(Self { caller: host, site: Site::DeeperLine(line), ..call });
+        [call].into_iter().chain(deeper)
     }
 }
 
@@ -44,17 +54,27 @@ type Pair = (usize, usize);
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Link {
     to_callee: bool,
+    /// A profile without branch records has no calls, so they are compared apart.
+    is_inlined: bool,
     group: usize,
     site: Site,
     name: usize,
+    is_evidence: bool,
 }
 
 /// By name, sorted.
 type Links = HashMap<usize, Vec<Link>>;
 
 impl Pairing {
+    /// Takes back the pairs whose new name is `doubtful`, for [`refine`](Self::refine) to judge.
+    pub fn reopen(&mut self, doubtful: impl Fn(usize, Change) -> bool) {
+        let reopened = self.pairs.extract_if(.., |&mut (_, new, change)| doubtful(new, change));
+        self.ambiguous.extend(reopened.map(|(old, new, _)| (vec![old], vec![new])));
+    }
+
     /// Pairs what it can of the ambiguous names, given the calls of the old and of the new build.
-    pub fn refine(&mut self, calls: [&[Call]; 2]) {
+    /// A new name that `needs_evidence` is not paired just for being the last of its group.
+    pub fn refine(&mut self, calls: [&[Call]; 2], needs_evidence: impl Fn(usize) -> bool) {
         let links = [
             links(calls[0], self.ambiguous.iter().map(|group| &group.0)),
             links(calls[1], self.ambiguous.iter().map(|group| &group.1)),
@@ -67,7 +87,7 @@ impl Pairing {
                 partners: Default::default(),
                 votes: Default::default(),
             };
-            let pairs = attempt.run(self);
+            let pairs = attempt.run(self, &needs_evidence);
             let contradicted: Vec<Pair> =
                 pairs.iter().copied().filter(|&pair| attempt.contradicts(pair)).collect();
             if contradicted.is_empty() {
@@ -81,16 +101,49 @@ impl Pairing {
             barred.extend(contradicted);
         }
     }
+
+    /// Keeps the pairs that are roots, and those that a kept pair inlines in both builds.
+    pub fn keep_reachable(&mut self, calls: [&[Call]; 2], is_root: impl Fn(usize, usize, Change) -> bool) {
+        let partners: HashMap<usize, usize> = self.pairs.iter().map(|&(old, new, _)| (old, new)).collect();
+        let in_new: HashSet<Pair> = calls[1].iter().map(|call| (call.caller, call.callee)).collect();
+        let mut callees = HashMap::<usize, HashSet<usize>>::default();
+        for call in calls[0] {
+            if let (Some(&caller), Some(&callee)) = (partners.get(&call.caller), partners.get(&call.callee))
+                && in_new.contains(&(caller, callee))
+            {
+                callees.entry(call.caller).or_default().insert(call.callee);
+            }
+        }
+        let roots = self.pairs.iter().filter(|&&(old, new, change)| is_root(old, new, change));
+        let (mut pending, mut kept): (Vec<usize>, _) =
+            (roots.map(|pair| pair.0).collect(), HashSet::default());
+        while let Some(old) = pending.pop() {
+            kept.insert(old);
+            pending.extend(callees.remove(&old).into_iter().flatten());
+        }
+        let dropped = self.pairs.extract_if(.., |(old, ..)| !kept.contains(old));
+        self.ambiguous.extend(dropped.map(|(old, new, _)| (vec![old], vec![new])));
+    }
 }
 
 fn links<'a>(calls: &[Call], groups: impl Iterator<Item = &'a Vec<usize>>) -> Links {
     let group_of: HashMap<usize, usize> =
         groups.enumerate().flat_map(|(group, names)| names.iter().map(move |&name| (name, group))).collect();
     let mut links = Links::default();
-    for &Call { caller, callee, site } in calls {
-        for (from, name, to_callee) in [(caller, callee, true), (callee, caller, false)] {
+    for &Call { caller, callee, site, settles_caller, settles_callee } in calls {
+        let is_inlined = !matches!(site, Site::Call(_));
+        for (from, name, to_callee, is_evidence) in
+            [(caller, callee, true, settles_callee), (callee, caller, false, settles_caller)]
+        {
             if let Some(&group) = group_of.get(&name) {
-                links.entry(from).or_default().push(Link { to_callee, group, site, name });
+                links.entry(from).or_default().push(Link {
+                    to_callee,
+                    is_inlined,
+                    group,
+                    site,
+                    name,
+                    is_evidence,
+                });
             }
         }
     }
@@ -111,7 +164,7 @@ struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
-    fn run(&mut self, pairing: &Pairing) -> Vec<Pair> {
+    fn run(&mut self, pairing: &Pairing, needs_evidence: impl Fn(usize) -> bool) -> Vec<Pair> {
         let (mut latest, mut found): (Vec<Pair>, _) =
             (pairing.pairs.iter().map(|pair| (pair.0, pair.1)).collect(), Vec::new());
         for _ in 0..MOST_ROUNDS {
@@ -124,8 +177,8 @@ impl Attempt<'_> {
             latest = self.accept(candidates);
             // Being the last two of a group is the weakest evidence, so it waits for all the rest.
             if latest.is_empty() {
-                latest =
-                    self.accept(pairing.ambiguous.iter().filter_map(|group| self.last_two(group)).collect());
+                let last = pairing.ambiguous.iter().filter_map(|group| self.last_two(group));
+                latest = self.accept(last.filter(|&(_, new)| !needs_evidence(new)).collect());
             }
             if latest.is_empty() {
                 break;
@@ -171,9 +224,9 @@ impl Attempt<'_> {
             .any(|((old, new), is_callee)| is_callee && (differs(0, old, new) || differs(1, new, old)))
     }
 
-    /// The pairs that follow from one, each with whether it is of callees.
+    /// The pairs that follow from one, each with whether it is of inlinees.
     fn implied(&self, (old, new): Pair) -> Vec<(Pair, bool)> {
-        let kind = |link: &Link| (link.to_callee, link.group);
+        let kind = |link: &Link| (link.to_callee, link.is_inlined, link.group);
         let [olds, news] = [self.links[0].get(&old), self.links[1].get(&new)]
             .map(|links| links.map_or(&[][..], Vec::as_slice));
         let mut implied = Vec::new();
@@ -181,7 +234,7 @@ impl Attempt<'_> {
             let wanted = kind(&olds[0]);
             let news = &news[news.partition_point(|link| kind(link) < wanted)
                 ..news.partition_point(|link| kind(link) <= wanted)];
-            implied.extend(counterparts(olds, news).into_iter().map(|pair| (pair, wanted.0)));
+            implied.extend(counterparts(olds, news).into_iter().map(|pair| (pair, wanted.0 && wanted.1)));
         }
         implied
     }
@@ -191,7 +244,8 @@ impl Attempt<'_> {
 /// none has moved, come or gone: one added comment would put each instance where another was.
 fn counterparts(olds: &[Link], news: &[Link]) -> Vec<Pair> {
     let only = |links: &[Link]| {
-        links.first().map(|first| first.name).filter(|&name| links.iter().all(|link| link.name == name))
+        let name = links.first()?.name;
+        links.iter().all(|link| link.name == name && link.is_evidence).then_some(name)
     };
     if let Some(pair) = only(olds).zip(only(news)) {
         let shares_site = olds.iter().any(|old| news.binary_search_by_key(&old.site, |new| new.site).is_ok());

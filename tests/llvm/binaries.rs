@@ -1,25 +1,21 @@
 //! `check --binary` and `merge --rename-for`, on real programs whose profiles llvm-profgen makes.
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
-use std::collections::BTreeMap;
-
-use profseal::sample::Profile;
 use serde_json::Value;
 
 use crate::CLANG;
 use crate::support::{Scratch, has_tool, stdout_of};
 
-const TOOLS: [&str; 5] = [CLANG, "llvm-profgen-22", "llvm-nm-22", "llvm-dwarfdump-22", "llvm-strip-22"];
+const TOOLS: [&str; 6] =
+    [CLANG, "llvm-objdump-22", "llvm-profgen-22", "llvm-nm-22", "llvm-dwarfdump-22", "llvm-strip-22"];
 
-fn scratch() -> Option<Scratch> {
+pub fn scratch() -> Option<Scratch> {
     let scratch = TOOLS.into_iter().all(has_tool).then(Scratch::new)?;
-    scratch
-        .write("shapes.cpp", include_str!("programs/shapes.cpp"))
-        .write("words.rs", include_str!("programs/words.rs"));
+    scratch.write("shapes.cpp", include_str!("programs/shapes.cpp"));
     Some(scratch)
 }
 
-fn run(scratch: &Scratch, command: &str) -> String {
+pub fn run(scratch: &Scratch, command: &str) -> String {
     let (program, arguments) = command.split_once(' ').unwrap();
     String::from_utf8(stdout_of(scratch.command(program, arguments.split(' ')).env("RUSTC_BOOTSTRAP", "1")))
         .unwrap()
@@ -30,7 +26,7 @@ fn compile_shapes(scratch: &Scratch, output: &str, flags: &str) {
 }
 
 /// Writes `BINARY.prof`, as if each instruction of the functions whose symbol has `wanted` had run.
-fn record(scratch: &Scratch, binary: &str, wanted: impl Fn(&str) -> bool) {
+pub fn record(scratch: &Scratch, binary: &str, with_calls: bool, wanted: impl Fn(&str) -> bool) {
     let symbols = run(scratch, &format!("llvm-nm-22 -S --defined-only {binary}"));
     let range = |line: &str| match line.split(' ').collect::<Vec<_>>()[..] {
         [start, size, "t" | "T" | "W", name] if wanted(name) => {
@@ -40,13 +36,26 @@ fn record(scratch: &Scratch, binary: &str, wanted: impl Fn(&str) -> bool) {
         _ => None,
     };
     let ranges: Vec<String> = symbols.lines().filter_map(range).collect();
-    scratch.write("ranges", format!("{}\n{}0\n", ranges.len(), ranges.concat()));
+    let call = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [from, "callq", to, _] => {
+            Some(format!("{}->{}:10\n", from.strip_suffix(':')?, to.strip_prefix("0x")?))
+        }
+        _ => None,
+    };
+    let code = if with_calls {
+        run(scratch, &format!("llvm-objdump-22 -d --no-show-raw-insn {binary}"))
+    } else {
+        "".into()
+    };
+    let calls: Vec<String> = code.lines().filter_map(call).collect();
+    scratch
+        .write("ranges", format!("{}\n{}{}\n{}", ranges.len(), ranges.concat(), calls.len(), calls.concat()));
     let options = "--unsymbolized-profile=ranges --use-offset=0 --format=text";
     run(scratch, &format!("llvm-profgen-22 --binary={binary} {options} --output={binary}.prof"));
 }
 
 /// The exit status, the percentage and the cause.
-fn matched(scratch: &Scratch, arguments: &str) -> (i32, f64, String) {
+pub fn matched(scratch: &Scratch, arguments: &str) -> (i32, f64, String) {
     let output = scratch.profseal(&format!("check --json {arguments}")).output().unwrap();
     let found = &serde_json::from_slice::<Value>(&output.stdout).unwrap()[0]["profile"]["match"];
     (
@@ -60,7 +69,7 @@ fn matched(scratch: &Scratch, arguments: &str) -> (i32, f64, String) {
 fn a_profile_matches_each_kind_of_build_of_its_program() {
     let Some(scratch) = scratch() else { return };
     compile_shapes(&scratch, "app", "-g");
-    record(&scratch, "app", |_| true);
+    record(&scratch, "app", false, |_| true);
     assert!(scratch.text("app.prof").contains(": _ZN6shapes5twiceIlEET_S1_:"), "nothing is inlined");
     scratch.expect(0, "merge --use-md5 app.prof -o hashed.prof");
     for flags in [
@@ -105,7 +114,11 @@ fn orphans_are_weighed_named_and_explained() {
         ("main:100:1\n 1: 70\n 2: gone:30\n  1: main:20\n   0: 20\n", "app", (0, 70.0, "source-changed")),
         ("[gone:1 @ main]:70:1\n 1: 70\n[main:1 @ gone]:30:1\n 1: 30\n", "app", (0, 70.0, "source-changed")),
         ("main:1:1\n 1: 1\ninflate:99:1\n 1: 99\n", "app", (1, 1.0, "unrelated")),
-        ("main:100:1\n 1: 10\n 2: unseen:60\ngone:60:1\n", "bare", (1, 40.0, "no-debug-info")),
+        (
+            "main:100:1\n 1: 10 _ZL3sumRKN6shapes5ShapeEi:1\n 2: unseen:60\ngone:60:1\n",
+            "bare",
+            (1, 40.0, "no-debug-info"),
+        ),
         ("_ZN6shapes5scaleEs:5:1\n 1: 5\n", "app", (1, 0.0, "ambiguous")),
         ("main.llvm.123:5:1\n 1: 5\n", "app", (1, 0.0, "suffixes")),
         ("_ZL3sumRKN6shapes5ShapeEl:5:1\n 1: 5\n", "app", (1, 0.0, "signatures")),
@@ -120,6 +133,30 @@ fn orphans_are_weighed_named_and_explained() {
             .contains("100.00%  `sum(shapes::Shape const&, long)`")
     );
     assert!(scratch.expect(2, "check profile --binary profile").contains("not an ELF file"));
+}
+
+#[test]
+fn to_share_only_main_is_no_match() {
+    let Some(scratch) = scratch() else { return };
+    scratch.write(
+        "app.cpp",
+        "volatile int sink;\nstatic void put(int n) { sink = n; }\nint main(int n, char **) { put(n); }\n",
+    );
+    scratch.write("other.cpp", "volatile int sink;\nstatic void get() { sink; }\nint main() { get(); }\n");
+    scratch.write("mangled", "main:100:1\n 1: 10\n 2: _ZL3puti:90\n  0: 90\n");
+    scratch.write("bare", "main:100:1\n 1: 10\n 2: put:90\n  0: 90\n");
+    for (build, profile, expected) in [
+        ("app.cpp -g", "mangled", (0, 100.0, "")),
+        ("app.cpp -gline-tables-only", "mangled", (0, 100.0, "")),
+        ("app.cpp -gline-tables-only", "bare", (0, 100.0, "")),
+        ("other.cpp -g", "mangled", (1, 10.0, "unrelated")),
+        ("other.cpp -gline-tables-only", "mangled", (1, 10.0, "only-main")),
+        ("other.cpp -g0", "mangled", (1, 10.0, "only-main")),
+    ] {
+        run(&scratch, &format!("{CLANG} -O2 {build} -o program"));
+        let (status, percent, cause) = matched(&scratch, &format!("{profile} --binary program"));
+        assert_eq!((status, percent, cause.as_str()), expected, "{build}: {profile}");
+    }
 }
 
 #[test]
@@ -162,58 +199,5 @@ fn renaming_says_when_it_cannot_see_inlinees() {
             warns,
             "{flags}"
         );
-    }
-}
-
-/// Each function's name in the source, with its generic arguments, by its symbol.
-fn source_names(scratch: &Scratch, binary: &str) -> BTreeMap<String, String> {
-    let dump = run(scratch, &format!("llvm-dwarfdump-22 --debug-info {binary}"));
-    let value = |line: &str, key: &str| {
-        Some(line.trim().strip_prefix(key)?.trim().trim_matches(['(', ')', '"']).to_owned())
-    };
-    let lines: Vec<&str> = dump.lines().collect();
-    lines
-        .array_windows()
-        .filter_map(|[a, b]| value(a, "DW_AT_linkage_name").zip(value(b, "DW_AT_name")))
-        .collect()
-}
-
-#[test]
-fn a_rust_profile_survives_new_metadata() {
-    let Some(scratch) = scratch().filter(|_| has_tool("rustc")) else { return };
-    for (scheme, units) in [("legacy", 16), ("legacy", 1), ("v0", 16)] {
-        for build in ["old", "new"] {
-            let flags = format!(
-                "-Zunstable-options -Csymbol-mangling-version={scheme} -Ccodegen-units={units} -Cmetadata={build}"
-            );
-            run(
-                &scratch,
-                &format!("rustc -O -g -Cprefer-dynamic --edition 2021 {flags} words.rs -o {build}"),
-            );
-        }
-        record(&scratch, "old", |name| name.starts_with("_R") || name.starts_with("_ZN"));
-        assert_eq!(matched(&scratch, "old.prof --binary old").1, 100.0);
-        let (status, before, cause) = matched(&scratch, "old.prof --binary new");
-        assert_eq!((status, cause.as_str()), (1, "rust-hashes"));
-
-        // Every name gets a function of its own, whose head says which name it was.
-        let (old_names, new_names) = (source_names(&scratch, "old"), source_names(&scratch, "new"));
-        let text = scratch.text("old.prof");
-        let used: Vec<&String> = old_names.keys().filter(|name| text.contains(&format!("{name}:"))).collect();
-        let tags: String =
-            used.iter().zip(1u64..).map(|(name, tag)| format!("{name}:0:{}\n", tag << 32)).collect();
-        scratch.write("tags", tags).expect(0, "merge --rename-for new old.prof tags -o new.prof");
-
-        let after = matched(&scratch, "new.prof --binary new").1;
-        let (renamed, mut moved) = (Profile::read(&scratch.read("new.prof")).unwrap(), 0);
-        for function in renamed.functions().filter(|function| function.head() >> 32 != 0) {
-            let (old, new) = (used[(function.head() >> 32) as usize - 1], function.name().to_string());
-            if *old != new {
-                assert_eq!(Some(&old_names[old]), new_names.get(&new), "{old} became {new}");
-                moved += 1;
-            }
-        }
-        println!("{scheme}: from {before}% to {after}%, with {moved} of {} names moved", used.len());
-        assert!(after >= 95.0 && moved > 100);
     }
 }

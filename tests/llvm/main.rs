@@ -5,6 +5,7 @@ mod clang;
 mod convert;
 mod options;
 mod releases;
+mod rust;
 mod slices;
 #[path = "../support/mod.rs"]
 mod support;

@@ -27,6 +27,8 @@ pub enum Cause {
     Ambiguous,
     /// The binary has next to nothing of the profile.
     Unrelated,
+    /// The binary has only `main` of the profile, and does not say what is inlined there.
+    OnlyMain,
     /// The binary has no debug information, so functions that are inlined everywhere do not show.
     NoDebugInfo,
     /// The source has moved on.
@@ -72,6 +74,7 @@ impl Cause {
             Self::Signatures => "signatures",
             Self::Ambiguous => "ambiguous",
             Self::Unrelated => "unrelated",
+            Self::OnlyMain => "only-main",
             Self::NoDebugInfo => "no-debug-info",
             Self::SourceChanged => "source-changed",
         }
@@ -95,6 +98,10 @@ impl fmt::Display for Cause {
                 ("the binary seems unrelated", "check that the profile was recorded from this program")
             }
             Self::Ambiguous => ("names have changed, and several functions would fit each", "record again"),
+            Self::OnlyMain => (
+                "the binary shares only `main` with the profile and does not say what is inlined there, so it may be any program",
+                BUILD_WITH_NAMES,
+            ),
             Self::NoDebugInfo => (
                 "the binary has no debug information that names inlined functions, so these may only have been inlined",
                 BUILD_WITH_NAMES,

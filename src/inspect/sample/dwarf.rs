@@ -1,12 +1,11 @@
 //! The functions that debug information knows of, and which was inlined where.
 
-use std::borrow::Cow;
-
-use addr2line::gimli::{self, AttributeValue, DwarfSections, EndianSlice, RunTimeEndian};
+use addr2line::gimli::{self, AttributeValue, EndianSlice, RunTimeEndian};
+use foldhash::HashMap;
 
 use crate::{Code, Diagnostic, Result, parallel};
 
-type Bytes<'a> = EndianSlice<'a, RunTimeEndian>;
+pub(super) type Bytes<'a> = EndianSlice<'a, RunTimeEndian>;
 
 /// How many times an entry may refer to another for its name: from a copy to a definition to a declaration.
 const MOST_LINKS: usize = 4;
@@ -20,6 +19,8 @@ struct Subprogram<'a> {
     line: Option<u32>,
     origin: Option<usize>,
     is_declaration: bool,
+    /// Its name is not that of its symbol.
+    is_bare: bool,
 }
 
 /// `callee` is inlined at `line` of `caller`, which is `host` or is itself inlined there.
@@ -38,15 +39,12 @@ pub(super) struct DebugInfo<'a> {
 }
 
 impl<'a> DebugInfo<'a> {
-    pub fn read(sections: &'a DwarfSections<Cow<[u8]>>, is_little_endian: bool) -> Result<Self> {
-        let endian = if is_little_endian { RunTimeEndian::Little } else { RunTimeEndian::Big };
-        let dwarf = sections.borrow(|section| EndianSlice::new(section, endian));
+    pub fn read(dwarf: &gimli::Dwarf<Bytes<'a>>) -> Result<Self> {
         let (mut headers, mut units) = (Vec::new(), dwarf.units());
         while let Some(header) = units.next().map_err(malformed)? {
             headers.push(header);
         }
-        let units =
-            parallel::try_map(&headers, |&header| Self::read_unit(&dwarf, header).map_err(malformed))?;
+        let units = parallel::try_map(&headers, |&header| Self::read_unit(dwarf, header).map_err(malformed))?;
         let (subprograms, inlinings): (Vec<_>, Vec<_>) =
             units.into_iter().map(|unit| (unit.subprograms, unit.inlinings)).unzip();
         Ok(Self { subprograms: subprograms.concat(), inlinings: inlinings.concat() })
@@ -84,25 +82,38 @@ impl<'a> DebugInfo<'a> {
         }
         // Bare line tables name functions as the source does, which outside C is not what a profile has.
         if !is_c(&unit)? && subprograms.iter().all(|entry| entry.linkage_name.is_none()) {
-            subprograms.iter_mut().for_each(|entry| entry.name = None);
+            subprograms.iter_mut().for_each(|entry| entry.is_bare = true);
         }
         inlinings.sort_unstable();
         inlinings.dedup();
         Ok(Self { subprograms, inlinings })
     }
 
+    /// The entry at `offset`, and those that it refers to.
+    fn chain(&self, offset: usize) -> impl Iterator<Item = &Subprogram<'a>> {
+        let at = |offset| {
+            let index = self.subprograms.binary_search_by_key(&offset, |entry| entry.offset);
+            self.subprograms.get(index.ok()?)
+        };
+        std::iter::successors(at(offset), move |entry| at(entry.origin?)).take(MOST_LINKS)
+    }
+
     /// The name and the first line of the function at `offset`.
     fn resolve(&self, offset: usize) -> Option<(&'a [u8], u32)> {
-        let at = |offset| {
-            Some(
-                &self.subprograms
-                    [self.subprograms.binary_search_by_key(&offset, |entry| entry.offset).ok()?],
-            )
-        };
-        let chain = || std::iter::successors(at(offset), |entry| at(entry.origin?)).take(MOST_LINKS);
+        let name = self.chain(offset).find_map(|entry| entry.linkage_name);
         let name =
-            chain().find_map(|entry| entry.linkage_name).or_else(|| chain().find_map(|entry| entry.name))?;
-        Some((name, chain().find_map(|entry| entry.line).unwrap_or(0)))
+            name.or_else(|| self.chain(offset).find_map(|entry| entry.name.filter(|_| !entry.is_bare)))?;
+        Some((name, self.chain(offset).find_map(|entry| entry.line).unwrap_or(0)))
+    }
+
+    /// The source's names of the functions that bare line tables have.
+    pub fn bare_names(&self) -> impl Iterator<Item = &'a [u8]> {
+        self.subprograms.iter().filter(|entry| entry.is_bare).filter_map(|entry| entry.name)
+    }
+
+    /// Each linkage name, with the name in the source.
+    pub fn source_names(&self) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
+        self.subprograms.iter().filter_map(|entry| entry.linkage_name.zip(entry.name))
     }
 
     /// The functions that were compiled, whether or not they have code of their own.
@@ -111,12 +122,17 @@ impl<'a> DebugInfo<'a> {
         defined.filter_map(|entry| entry.linkage_name.or_else(|| Some(self.resolve(entry.offset)?.0)))
     }
 
+    /// By linkage name.
+    pub fn first_lines(&self) -> HashMap<&'a [u8], u32> {
+        self.subprograms.iter().filter_map(|entry| entry.linkage_name.zip(entry.line)).collect()
+    }
+
     /// With each line as a profile counts it.
     pub fn inlinings(&self) -> impl Iterator<Item = Inlining<&'a [u8]>> {
         self.inlinings.iter().filter_map(|inlining| {
             let (caller, first_line) = self.resolve(inlining.caller)?;
             let (host, callee) = (self.resolve(inlining.host)?.0, self.resolve(inlining.callee)?.0);
-            Some(Inlining { host, caller, callee, line: inlining.line.wrapping_sub(first_line) & 0xffff })
+            Some(Inlining { host, caller, callee, line: line_offset(inlining.line, first_line) })
         })
     }
 }
@@ -148,6 +164,11 @@ impl<'a> Subprogram<'a> {
     }
 }
 
+/// A line as a profile counts it.
+pub(super) fn line_offset(line: u32, first_line: u32) -> u32 {
+    line.wrapping_sub(first_line) & 0xffff
+}
+
 fn is_c(unit: &gimli::Unit<Bytes>) -> gimli::Result<bool> {
     let language = unit.entries().next_dfs()?.and_then(|root| root.attr_value(gimli::DW_AT_language));
     Ok(matches!(
@@ -162,6 +183,6 @@ fn is_c(unit: &gimli::Unit<Bytes>) -> gimli::Result<bool> {
     ))
 }
 
-fn malformed(error: gimli::Error) -> Diagnostic {
+pub(super) fn malformed(error: gimli::Error) -> Diagnostic {
     Diagnostic::new(Code::BadElf, format!("the binary's debug information is malformed: {error}"))
 }

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::cause::{BUILD_WITH_NAMES, Cause};
 use super::program::{Function, Program};
 use crate::diagnostic::{LONGEST_QUOTE, counted, quoted};
-use crate::pairing::{demangled, is_legacy_rust, shortened};
+use crate::pairing::{bare_name, demangled, is_legacy_rust, shortened};
 use crate::sample::{Body, Guid, Name, Profile};
 use crate::{Code, Diagnostic, Finding, Result};
 
@@ -51,14 +51,21 @@ pub struct Orphan {
 impl Match {
     pub(crate) fn new(profile: &Profile, binary: &[u8], keeps_unique_suffixes: bool) -> Result<Self> {
         let program = Program::read(binary, keeps_unique_suffixes, false)?;
-        let matched = Self::by_names(profile, &program);
-        let cause = (matched.lost != 0)
+        let mut matched = Self::by_names(profile, &program);
+        if matched.unverified != 0 && shares_only_main(profile, &program) {
+            return Ok(Self { cause: Some(Cause::OnlyMain), ..Self::weigh(profile, &program, false) });
+        }
+        matched.cause = (matched.lost != 0)
             .then(|| Cause::guess(profile, &program, &matched.lost_by_name, matched.samples));
-        Ok(Self { cause, ..matched })
+        Ok(matched)
     }
 
     /// Without a cause, which takes longer to find.
     pub(super) fn by_names(profile: &Profile, program: &Program) -> Self {
+        Self::weigh(profile, program, true)
+    }
+
+    fn weigh(profile: &Profile, program: &Program, gives_benefit_of_doubt: bool) -> Self {
         let (functions, names) =
             (find_functions(profile, program), profile.contents.all_names().collect::<Vec<_>>());
         let absences = profile.map_functions(|function| {
@@ -68,7 +75,8 @@ impl Match {
         });
         let (mut lost_by_name, mut unverified) = (vec![0; names.len()], 0);
         for Absence { name, samples, is_certain } in absences.into_iter().flatten() {
-            *(if is_certain { &mut lost_by_name[name] } else { &mut unverified }) += u128::from(samples);
+            let is_lost = is_certain || !gives_benefit_of_doubt;
+            *(if is_lost { &mut lost_by_name[name] } else { &mut unverified }) += u128::from(samples);
         }
         let mut orphans: Vec<usize> = (0..names.len()).filter(|&id| lost_by_name[id] != 0).collect();
         orphans.sort_by_key(|&id| Reverse(lost_by_name[id]));
@@ -172,6 +180,19 @@ fn find_functions(profile: &Profile, program: &Program) -> Vec<Function> {
     }
     let by_name: HashMap<Name, Function> = names.into_iter().zip(program.functions.iter().copied()).collect();
     profile.contents.all_names().map(|name| by_name.get(&name).copied().unwrap_or_default()).collect()
+}
+
+/// Every program has a `main`, so that alone does not show that a profile is of this one.
+fn shares_only_main(profile: &Profile, program: &Program) -> bool {
+    let is_main = |name: Name| name.guid() == Name::Text(b"main").guid();
+    let is_in_line_tables = |name: &[u8]| {
+        !program.bare_names.is_empty()
+            && (program.bare_names.contains(name) || program.bare_names.contains(&bare_name(name)[..]))
+    };
+    let is_shared = |(name, function): (Name, Function)| {
+        (function.is_defined || name.text().is_some_and(is_in_line_tables)) && !is_main(name)
+    };
+    !profile.contents.all_names().zip(find_functions(profile, program)).any(is_shared)
 }
 
 /// A function or an inlinee that the binary does not show.

@@ -1,6 +1,8 @@
 //! What `check` says of a sample profile, and how one fits a binary.
 
 #[cfg(feature = "elf")]
+mod calls;
+#[cfg(feature = "elf")]
 mod cause;
 #[cfg(feature = "elf")]
 mod dwarf;
@@ -10,6 +12,8 @@ mod matching;
 mod program;
 #[cfg(feature = "elf")]
 mod rename;
+#[cfg(feature = "elf")]
+mod twins;
 
 use std::fmt;
 

@@ -1,20 +1,27 @@
 //! A binary's functions, under the names by which the compiler looks them up in a profile.
 
+use addr2line::gimli::SectionId;
+use foldhash::{HashMap, HashSet};
 use object::{Object, ObjectSymbol, SymbolKind};
 
-use super::dwarf::{DebugInfo, Inlining};
-use crate::pairing::{Call, is_legacy_rust};
+use super::calls::{self, CallSite};
+use super::dwarf::{DebugInfo, Inlining, line_offset};
+use super::twins::Twins;
+use crate::Result;
+use crate::elf::{self, CodeSymbol};
+use crate::pairing::{Call, is_legacy_rust, without_legacy_hash};
 use crate::sample::{Name, Suffixes};
 use crate::table::Table;
-use crate::{Result, elf};
 
 #[derive(Default)]
 pub(super) struct Program {
     pub names: Table<u8>,
     /// For each name.
     pub functions: Vec<Function>,
+    /// What bare line tables call the functions.
+    pub bare_names: HashSet<Box<[u8]>>,
     /// Empty unless asked for.
-    pub inlinings: Vec<Call>,
+    pub calls: Vec<Call>,
     pub has_symbols: bool,
     keeps_unique_suffixes: bool,
 }
@@ -29,24 +36,21 @@ pub(super) struct Function {
     pub is_piece: bool,
     /// How many symbols have this name. Statics of several files may.
     pub symbols: u32,
-    /// Its code was merged with that of another function, so debug information describes just one of them.
-    is_merged: bool,
-    /// It is inlined only in such functions, and so may stand for another instance of its generic.
-    pub is_stand_in: bool,
+    /// It is an instance of a generic, and its symbol does not say which.
+    pub is_instance: bool,
+    /// Its code may be that of another instance in another build.
+    pub is_in_doubt: bool,
 }
 
 impl Program {
-    pub fn read(file: &[u8], keeps_unique_suffixes: bool, with_inlinings: bool) -> Result<Self> {
+    pub fn read(file: &[u8], keeps_unique_suffixes: bool, with_calls: bool) -> Result<Self> {
         let elf = elf::open(file)?;
         let mut symbols = elf::functions(&elf)?;
         let mut program = Self { keeps_unique_suffixes, has_symbols: !symbols.is_empty(), ..Self::default() };
         symbols.sort_by_key(|symbol| (symbol.section.0, symbol.address));
-        for aliases in symbols.chunk_by(|a, b| (a.section, a.address) == (b.section, b.address)) {
-            for symbol in aliases {
-                let id = program.define(symbol.name);
-                program.functions[id].symbols += 1;
-                program.functions[id].is_merged |= aliases.len() > 1 && is_legacy_rust(symbol.name);
-            }
+        for symbol in &symbols {
+            let id = program.define(symbol.name);
+            program.functions[id].symbols += 1;
         }
         for symbol in elf.symbols().filter(ObjectSymbol::is_undefined).chain(elf.dynamic_symbols()) {
             let name = symbol.name_bytes().map_err(elf::malformed)?;
@@ -56,34 +60,67 @@ impl Program {
                 program.define(name);
             }
         }
-        let sections = elf::debug_sections(&elf, &[])?;
-        let debug_info = DebugInfo::read(&sections, elf.is_little_endian())?;
+        let ranges = [SectionId::DebugAranges, SectionId::DebugRanges, SectionId::DebugRngLists];
+        let sections = elf::debug_sections(&elf, if with_calls { &ranges } else { &[] })?;
+        let dwarf = elf::dwarf(&elf, &sections);
+        let debug_info = DebugInfo::read(&dwarf)?;
         for name in debug_info.definitions() {
             let id = program.define(name);
             program.functions[id].is_described = true;
         }
-        if with_inlinings {
-            program.add_inlinings(&debug_info);
+        program.bare_names = debug_info.bare_names().map(Into::into).collect();
+        if with_calls {
+            symbols.iter_mut().for_each(|symbol| symbol.name = program.selected(symbol.name));
+            let instances = instances(&debug_info);
+            let outlined = symbols.iter().filter(|symbol| instances.contains_key(symbol.name));
+            let sites =
+                calls::find(&elf, dwarf, &outlined.map(|symbol| (symbol.address, symbol.name)).collect())?;
+            program.add_calls(&debug_info, &symbols, &instances, &sites);
         }
         Ok(program)
     }
 
-    fn add_inlinings(&mut self, debug_info: &DebugInfo) {
-        let (mut in_merged, mut in_others) = (Vec::new(), Vec::new());
-        for Inlining { host, caller, callee, line } in debug_info.inlinings() {
-            let [host, caller, callee] = [host, caller, callee].map(|name| self.intern(self.selected(name)));
-            if self.functions[host].is_merged {
-                in_merged.push(callee);
-            } else {
-                in_others.push(callee);
-                self.inlinings.extend(Call::inlined(host, caller, callee, line));
+    fn add_calls<'a>(
+        &mut self,
+        debug_info: &DebugInfo<'a>,
+        symbols: &[CodeSymbol<'a>],
+        instances: &HashMap<&'a [u8], &'a str>,
+        sites: &[CallSite<'a>],
+    ) {
+        let inlinings: Vec<_> = debug_info.inlinings().collect();
+        let mut twins = Twins::new(instances, &inlinings, sites);
+        // Debug information describes one of the functions at an address, and a profile may name another.
+        let mut merged = HashSet::default();
+        for aliases in symbols.chunk_by(|a, b| (a.section, a.address) == (b.section, b.address)) {
+            let names = aliases.iter().map(|symbol| symbol.name).filter(|name| is_legacy_rust(name));
+            let generics: HashSet<_> = names.clone().map(without_legacy_hash).collect();
+            if generics.len() < names.clone().count() {
+                names.clone().for_each(|name| twins.note_alias(name));
             }
+            merged.extend(names.filter(|_| generics.len() > 1));
         }
-        for id in in_merged {
-            self.functions[id].is_stand_in =
-                self.functions[id].symbols == 0 && is_legacy_rust(self.names.get(id as u32));
+        for &Inlining { host, caller, callee, line } in
+            inlinings.iter().filter(|at| !merged.contains(at.host))
+        {
+            let settles = [host, caller].map(|outer| twins.settles(callee, outer));
+            let [host, caller, callee] = [host, caller, callee].map(|name| self.intern(self.selected(name)));
+            let judged =
+                |call: Call| Call { settles_caller: settles[usize::from(call.caller == caller)], ..call };
+            self.calls.extend(Call::inlined(host, caller, callee, line).map(judged));
         }
-        in_others.into_iter().for_each(|id| self.functions[id].is_stand_in = false);
+        let first_lines = debug_info.first_lines();
+        for site in sites.iter().filter(|site| !merged.contains(site.host)) {
+            let line = line_offset(site.position.0, first_lines.get(site.caller).copied().unwrap_or(0));
+            let [caller, callee] = [site.caller, site.callee].map(|name| self.intern(self.selected(name)));
+            let settles_callee = !twins.is_in_doubt(site.callee);
+            let settles_caller = settles_callee && twins.settles(site.callee, site.caller);
+            self.calls.push(Call { settles_caller, settles_callee, ..Call::outlined(caller, callee, line) });
+        }
+        for (name, _) in debug_info.source_names().filter(|(name, _)| instances.contains_key(name)) {
+            let id = self.intern(name);
+            (self.functions[id].is_instance, self.functions[id].is_in_doubt) =
+                (true, twins.is_in_doubt(name));
+        }
     }
 
     /// A binary does not say which suffix policy a function had, so it counts under either. Only
@@ -110,4 +147,11 @@ impl Program {
         self.functions.resize(self.names.len(), Function::default());
         id
     }
+}
+
+/// The instances of Rust's generics whose symbols leave out the type arguments, with the names that have them.
+fn instances<'a>(debug_info: &DebugInfo<'a>) -> HashMap<&'a [u8], &'a str> {
+    let names = debug_info.source_names().filter(|(symbol, _)| is_legacy_rust(symbol));
+    let names = names.filter_map(|(symbol, name)| Some((symbol, str::from_utf8(name).ok()?)));
+    names.filter(|(_, name)| name.contains('<') && !name.starts_with("drop_in_place<")).collect()
 }

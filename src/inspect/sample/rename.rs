@@ -80,19 +80,26 @@ pub(super) fn fates(profile: &Profile, program: &Program) -> Vec<Fate> {
     let mut pairing = pairing::pair_among(&old, &new, |candidate| {
         program.functions[candidate].is_defined && !program.functions[candidate].is_piece
     });
-    if !program.inlinings.is_empty() && !pairing.ambiguous.is_empty() {
-        pairing.refine([&inlinings(profile, &stem_of), &program.inlinings]);
+    let is_outlined = outlined(profile, &stem_of);
+    pairing.reopen(|new, change| change >= Change::RustHash && program.functions[new].is_instance);
+    if !pairing.ambiguous.is_empty() && program.functions.iter().any(|function| function.is_described) {
+        let calls = [&calls(profile, &stem_of)[..], &program.calls];
+        pairing.refine(calls, |new| program.functions[new].is_in_doubt);
+        // An instance that is inlined only in functions that did not pair may be a twin's, and is of no use.
+        pairing.keep_reachable(calls, |old, new, change| {
+            let Function { is_instance, symbols, .. } = program.functions[new];
+            change < Change::RustHash || !is_instance || symbols != 0 || is_outlined[old]
+        });
     }
 
-    let is_outlined = outlined(profile, &stem_of);
     let mut fates = vec![Fate::Unchanged; old.len()];
     for &stem in pairing.ambiguous.iter().flat_map(|(olds, _)| olds) {
         fates[stem] = Fate::Ambiguous(if is_rust(old[stem]) { Change::RustHash } else { Change::Signature });
     }
     for (stem, function, change) in pairing.pairs {
         // Rust copies a function into each code generation unit, but never gives two the same name.
-        let Function { symbols, is_stand_in, is_described, .. } = program.functions[function];
-        let is_shared = is_stand_in || (symbols > 1 && !is_rust(new[function]));
+        let Function { symbols, is_described, .. } = program.functions[function];
+        let is_shared = symbols > 1 && !is_rust(new[function]);
         // Where the spelling leaves out types, the old function may be another, that is inlined out of our sight.
         let may_be_hidden = match is_legacy_rust(old[stem]) {
             true => change >= Change::RustHash && !is_outlined[stem],
@@ -122,34 +129,41 @@ fn outlined(profile: &Profile, stem_of: &[usize]) -> Vec<bool> {
     is_outlined
 }
 
-/// Which of the profile's functions is inlined where, or called from where in a context.
-fn inlinings(profile: &Profile, stem_of: &[usize]) -> Vec<Call> {
+/// Which of the profile's functions is inlined or called where.
+fn calls(profile: &Profile, stem_of: &[usize]) -> Vec<Call> {
     // A probe's number is no line.
     if profile.traits().probe_based {
         return Vec::new();
     }
-    let calls = profile.map_functions(|function| {
-        let (tree, stem) = (&function.tree, |name: NameId| stem_of[name.index()]);
-        let mut calls = Vec::new();
-        for caller in tree.inlinees.iter().chain([&tree.root]) {
-            for callee in tree.inlinees_of(caller) {
+    let calls =
+        profile.map_functions(|function| {
+            let (tree, stem) = (&function.tree, |name: NameId| stem_of[name.index()]);
+            let mut calls = Vec::new();
+            for caller in tree.inlinees.iter().chain([&tree.root]) {
+                for line in tree.lines_of(caller) {
+                    let callees = tree.calls[line.calls.range()].iter();
+                    calls.extend(callees.map(|callee| {
+                        Call::outlined(stem(caller.name), stem(callee.name), line.location.line)
+                    }));
+                }
+                for callee in tree.inlinees_of(caller) {
+                    calls.extend(Call::inlined(
+                        stem(tree.root.name),
+                        stem(caller.name),
+                        stem(callee.name),
+                        callee.location.line,
+                    ));
+                }
+            }
+            for [caller, callee] in function.frames.array_windows() {
                 calls.extend(Call::inlined(
-                    stem(tree.root.name),
+                    stem(caller.name),
                     stem(caller.name),
                     stem(callee.name),
-                    callee.location.line,
+                    caller.location.line,
                 ));
             }
-        }
-        for [caller, callee] in function.frames.array_windows() {
-            calls.extend(Call::inlined(
-                stem(caller.name),
-                stem(caller.name),
-                stem(callee.name),
-                caller.location.line,
-            ));
-        }
-        calls
-    });
+            calls
+        });
     calls.concat()
 }
