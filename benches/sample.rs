@@ -1,4 +1,4 @@
-//! The library's main calls, on a small and a large generated profile. `peer.py` compares with LLVM.
+//! The library's main calls, on a small and a large generated profile. `breadth` compares with LLVM.
 
 use std::hint::black_box;
 use std::io;

@@ -10,6 +10,21 @@ use crate::{Diagnostic, Result};
 
 /// A file being written. Its path keeps the old contents until [`commit`](Self::commit), so it may
 /// also be an input. Pipes and devices are written directly.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("app.txt");
+/// use std::io::Write;
+/// use profseal::{Input, Output};
+///
+/// Output::write_file(&path, "old")?;
+/// let mut output = Output::create(&path)?;
+/// output.write_all(b"new")?;
+/// assert_eq!(&*Input::open(&path)?, b"old");
+/// output.commit()?;
+/// assert_eq!(&*Input::open(&path)?, b"new");
+/// # Ok::<(), profseal::Diagnostic>(())
+/// ```
 pub struct Output {
     file: File,
     /// What it is to replace.

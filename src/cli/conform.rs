@@ -1,14 +1,19 @@
 //! `profseal conform`
 
+use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use clap::{ArgGroup, Args};
-use profseal::harness::conform::{self, Adapter, BuiltIn, Clang, Deviations, Implementation, Plan, Profdata};
-use profseal::harness::{Files, vector};
+use profseal::harness::Files;
+use profseal::harness::conform::{
+    self, Adapter, Attempt, BuiltIn, Clang, Deviations, Implementation, Plan, Profdata,
+};
+use profseal::harness::vector::{self, Vector};
 use profseal::{Code, Diagnostic, Result};
 
-use super::{Status, streams};
+use super::{Status, progress, streams};
 
 /// Generated cases find what small vectors cannot, such as faults that need thousands of functions.
 const GENERATED_FOR_OTHER_TOOLS: u64 = 200;
@@ -19,7 +24,7 @@ const GENERATED_FOR_OTHER_TOOLS: u64 = 200;
 #[derive(Args)]
 #[command(
     group = ArgGroup::new("implementation"),
-    after_help = "Examples:\n  profseal conform\n  profseal conform --llvm-profdata llvm-profdata-22 --generate 5000\n  profseal conform --adapter './my-adapter' --html report.html"
+    after_help = "Examples:\n  profseal conform\n  profseal conform --llvm-profdata llvm-profdata-22 --filter 'sample/text/*' --junit report.xml\n  profseal conform --adapter 'python3 conformance/adapter.py' --filter '*/generated/*' --generate 20"
 )]
 pub struct Conform {
     /// Judge a program that has llvm-profdata's command line
@@ -97,6 +102,7 @@ impl Conform {
                 .map(|()| Status::Yes);
         }
 
+        streams::keep_apart(&self.known_failures, self.junit.iter().chain(&self.html))?;
         let (implementation, release) = self.implementation()?;
         let release = self.deviations_of.clone().or(release);
         let listed = self
@@ -116,14 +122,11 @@ impl Conform {
                 "list them with --known-failures, or expect LLVM's with --deviations-of llvm-profdata-22";
             streams::warn([Diagnostic::new(Code::NotFound, message).with_help(help)]);
         }
-        let report = conform::run(implementation.as_ref(), &plan)?;
+        progress::count(ids.len(), "cases");
+        let report = conform::run(&Counted { implementation, seen: Mutex::default() }, &plan)?;
         streams::print(if self.json { report.to_json() } else { report.to_string() })?;
-        if let Some(path) = &self.junit {
-            streams::save(path, report.to_junit())?;
-        }
-        if let Some(path) = &self.html {
-            streams::save(path, report.to_html())?;
-        }
+        let junit = self.junit.iter().map(|path| (path, report.to_junit().into()));
+        streams::save_all(junit.chain(self.html.iter().map(|path| (path, report.to_html().into()))))?;
         Ok(Status::passed(report.conforms()))
     }
 
@@ -143,5 +146,28 @@ impl Conform {
         } else {
             (Box::new(BuiltIn), None)
         })
+    }
+}
+
+/// Shows how many cases have been tried. Shrinking tries one many times.
+struct Counted {
+    implementation: Box<dyn Implementation>,
+    seen: Mutex<HashSet<String>>,
+}
+
+impl Implementation for Counted {
+    fn name(&self) -> String {
+        self.implementation.name()
+    }
+
+    fn arguments(&self) -> Vec<String> {
+        self.implementation.arguments()
+    }
+
+    fn attempt(&self, vector: &Vector) -> Result<Attempt> {
+        if self.seen.lock().unwrap_or_else(PoisonError::into_inner).insert(vector.id.clone()) {
+            progress::advance();
+        }
+        self.implementation.attempt(vector)
     }
 }

@@ -12,7 +12,7 @@ use profseal::harness::sample::{Flavour, generate};
 use profseal::sample::{Format, WriteOptions};
 use profseal::{Code, Diagnostic, Result};
 
-use super::{Status, streams};
+use super::{Status, messages, progress, streams};
 
 /// Add, shrink and generate test cases
 #[derive(Subcommand)]
@@ -61,7 +61,8 @@ fn given_or_asked(given: Option<String>, option: &str, question: &str) -> Result
     if !io::stdin().is_terminal() {
         return Err(Diagnostic::new(Code::Usage, format!("--{option} is missing")).with_help(question));
     }
-    eprint!("{question} ");
+    progress::end();
+    messages::tell(format_args!("{question} "));
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
     Ok(answer.trim().into())
@@ -90,7 +91,7 @@ impl Add {
 /// A profile shrinks by functions, inlinees and lines, so this also finds the few samples that break a build. A plan shrinks by blocks and instructions. In the command, {} stands for the file; without it, the file is added last.
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  profseal corpus shrink app.afdo -o small.afdo -- clang -O2 -c app.c -fprofile-sample-use={}"
+    after_help = "Examples:\n  profseal corpus shrink app.afdo -o small.afdo -- ./build.sh -fprofile-sample-use={}\n  profseal corpus shrink cut.afdo --matching truncated -- profseal check"
 )]
 pub struct Shrink {
     /// The file that makes the command fail. It is left as it is
@@ -111,13 +112,14 @@ pub struct Shrink {
 
 impl Shrink {
     fn run(self) -> Result<Status> {
+        let output = self.output.unwrap_or_else(|| self.file.with_added_extension("min"));
+        streams::keep_apart([&self.file], [&output])?;
         let file = streams::open(&self.file)?.to_vec();
         let (size, name) = (file.len(), Path::new(self.file.file_name().unwrap_or("case".as_ref())));
         let smallest = FailingCommand { words: self.command, matching: self.matching, timeout: self.timeout }
             .shrink(file, name)?;
-        let output = self.output.unwrap_or_else(|| self.file.with_added_extension("min"));
         streams::save(&output, &smallest)?;
-        eprintln!("Shrunk {size} bytes to {}, in {}", smallest.len(), output.display());
+        messages::tell(format_args!("Shrunk {size} bytes to {}, in {}\n", smallest.len(), output.display()));
         Ok(Status::Yes)
     }
 }
@@ -138,6 +140,9 @@ enum Kind {
 
 /// Write a valid case as text, the same for the same arguments
 #[derive(Args)]
+#[command(after_help = "Examples:
+  profseal corpus generate sample-contexts --seed 7 --functions 100 -o contexts.txt
+  profseal corpus generate plan --seed 7")]
 pub struct Generate {
     /// What to make
     #[arg(value_enum)]

@@ -7,26 +7,36 @@ mod gate;
 mod inputs;
 mod llvm_style;
 mod lookup;
+mod manual;
 mod merge;
+mod messages;
 mod overlap;
 mod plan;
+mod progress;
 mod propeller;
 mod report;
 mod response;
 mod show;
 mod streams;
 
+use std::iter;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use profseal::{Code, Diagnostic, Result};
 
-/// Check, merge and look up LLVM sample profiles, and test other tools that read them.
+/// Check, merge and refresh the profiles of profile-guided optimisation, and test other tools that read them
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Exit status: 0 yes; 1 checked and found wanting; 2 could not do it; 3 past a limit or out of time."
+    after_help = "Examples:
+  profseal merge hosts/ -o fleet.afdo
+  profseal check fleet.afdo
+  profseal help propeller match
+
+Exit status: 0 yes; 1 checked and found wanting; 2 could not do it; 3 past a limit or out of time.
+On a terminal, messages have colour unless NO_COLOR is set, and long work shows its progress."
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -49,6 +59,8 @@ enum Command {
     #[command(subcommand)]
     Corpus(corpus::Corpus),
     Gate(gate::Gate),
+    Completions(manual::Completions),
+    Man(manual::Man),
 }
 
 /// The answer of a command that ran to its end.
@@ -74,8 +86,11 @@ fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
 fn parse_arguments() -> Result<Command> {
     let definition = Arguments::command();
     let words = llvm_style::double_the_dashes(&definition, response::expand(std::env::args_os())?);
-    let arguments = Arguments::from_arg_matches(&definition.get_matches_from(words));
-    Ok(arguments.unwrap_or_else(|error| error.exit()).command)
+    let matches = definition.get_matches_from(words);
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let path = iter::successors(matches.subcommand(), |(_, below)| below.subcommand());
+    progress::start(path.map(|(name, _)| name).collect::<Vec<_>>().join(" "));
+    Ok(arguments.command)
 }
 
 pub fn main() -> ExitCode {
@@ -85,16 +100,15 @@ pub fn main() -> ExitCode {
         } else {
             Status::Unable
         };
-        streams::report(&error.error());
+        messages::report(&error.error());
         status
     });
+    progress::end();
     ExitCode::from(status as u8)
 }
 
 /// Without `-j` or `RAYON_NUM_THREADS`, stops where more threads would cost address space and gain little.
-fn start_threads(wanted: Option<usize>) -> Result<()> {
-    /// Parsing an adapter's JSON at the deepest nesting takes more than the usual 2 MiB.
-    const STACK_BYTES: usize = 16 << 20;
+fn start_threads(wanted: Option<usize>, stack_bytes: usize) -> Result<()> {
     const MOST_BY_DEFAULT: usize = 8;
     let by_default = || std::thread::available_parallelism().map_or(1, usize::from).min(MOST_BY_DEFAULT);
     let threads = wanted
@@ -102,7 +116,7 @@ fn start_threads(wanted: Option<usize>) -> Result<()> {
         .or_else(|| std::env::var_os("RAYON_NUM_THREADS").is_none().then(by_default));
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(threads.unwrap_or(0))
-        .stack_size(STACK_BYTES)
+        .stack_size(stack_bytes)
         .build_global();
     pool.map_err(|error| {
         Diagnostic::new(Code::Limit, format!("could not start threads: {error}"))
@@ -111,16 +125,20 @@ fn start_threads(wanted: Option<usize>) -> Result<()> {
 }
 
 fn run(command: Command) -> Result<Status> {
+    const STACK_BYTES: usize = 2 << 20;
     match &command {
         // These are over before a thread would have started, or use only one.
-        Command::Lookup(_) | Command::Plan(_) => {}
-        Command::Merge(merge) => start_threads(merge.num_threads)?,
-        _ => start_threads(None)?,
+        Command::Lookup(_) | Command::Plan(_) | Command::Completions(_) | Command::Man(_) => {}
+        Command::Merge(merge) => start_threads(merge.num_threads, STACK_BYTES)?,
+        // The naive models recurse, and so does the parser of an adapter's JSON.
+        Command::Conform(_) | Command::Corpus(_) | Command::Gate(_) => start_threads(None, 8 * STACK_BYTES)?,
+        _ => start_threads(None, STACK_BYTES)?,
     }
     if matches!(command, Command::Conform(_) | Command::Corpus(_)) {
         const INTERRUPTED: i32 = 130;
         let _without_it_only_cleanup_is_lost = ctrlc::set_handler(|| {
             profseal::harness::kill_programs();
+            progress::end();
             std::process::exit(INTERRUPTED);
         });
     }
@@ -136,5 +154,7 @@ fn run(command: Command) -> Result<Status> {
         Command::Conform(command) => command.run(),
         Command::Corpus(command) => command.run(),
         Command::Gate(command) => command.run(),
+        Command::Completions(command) => command.run(Arguments::command()),
+        Command::Man(command) => command.run(Arguments::command()),
     }
 }

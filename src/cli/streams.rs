@@ -1,17 +1,26 @@
 //! Files and the standard streams, with `-` for the latter.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{self, Path, PathBuf};
 
 use profseal::sample::{Profile, ReadOptions};
-use profseal::{Code, Diagnostic, Finding, Input, Output, Result};
+use profseal::{Code, Diagnostic, Input, Output, Result};
+
+pub use super::messages::{note, report, warn};
+use super::progress;
 
 pub fn is_standard(path: &Path) -> bool {
     path == Path::new("-")
 }
 
 pub fn open(path: &Path) -> Result<Input> {
-    if is_standard(path) { Input::from_reader(io::stdin().lock()) } else { Input::open(path) }
+    if !is_standard(path) {
+        return Input::open(path);
+    }
+    if io::stdin().is_terminal() {
+        progress::end();
+    }
+    Input::from_reader(io::stdin().lock())
 }
 
 pub fn read_profile(path: &Path, options: &ReadOptions) -> Result<Profile> {
@@ -79,19 +88,6 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
     save(Path::new("-"), text)
 }
 
-pub fn report(finding: &Finding) {
-    // There is nowhere left to say that standard error is closed.
-    _ = writeln!(io::stderr(), "{finding}");
-}
-
-pub fn note(message: impl std::fmt::Display) {
-    _ = writeln!(io::stderr(), "note: {message}");
-}
-
-pub fn warn(warnings: impl IntoIterator<Item = Diagnostic>) {
-    warnings.into_iter().for_each(|warning| report(&warning.warning()));
-}
-
 /// Standard output, which swallows what its reader no longer wants, so that the exit status stays true.
 struct Stdout(io::Stdout);
 
@@ -101,6 +97,7 @@ fn unless_closed<T>(result: io::Result<T>, instead: T) -> io::Result<T> {
 
 impl Write for Stdout {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        progress::end();
         unless_closed(self.0.write(bytes), bytes.len())
     }
 

@@ -2,6 +2,14 @@
 //!
 //! A property is a function of bytes, from which it draws an [`Arbitrary`] case. proptest, quickcheck,
 //! libFuzzer and the corpus all call [`Property::check`], and differ only in where the bytes come from.
+//!
+//! ```
+//! use profseal::harness::property::{Property, Reach};
+//!
+//! let property = Property::named("sample_text").expect("it is one of them");
+//! assert_eq!((property.check)(b"main:70:1\n 1: 70\n"), Ok(Reach::Assertion));
+//! assert_eq!((property.check)(b"no profile"), Ok(Reach::Early));
+//! ```
 
 use std::fmt::Debug;
 

@@ -57,6 +57,11 @@ impl Shrink for Vec<u8> {
 /// The simplest case that reductions of `case` reach while `is_interesting` holds for each.
 ///
 /// Every pass tries all of its places at once, then halves, quarters and so on.
+///
+/// ```
+/// let smallest = profseal::harness::shrink::shrink(b"a\nneedle!\nb\n".to_vec(), |text| text.contains(&b'!'));
+/// assert_eq!(smallest, b"!");
+/// ```
 pub fn shrink<T: Shrink>(mut case: T, mut is_interesting: impl FnMut(&T) -> bool) -> T {
     let reduced = |case: &T, pass: usize, chosen: Range<usize>| {
         let (mut candidate, mut sites) = (case.clone(), Sites { chosen, met: 0 });

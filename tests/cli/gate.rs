@@ -2,28 +2,9 @@
 
 use std::fs;
 
-use profseal::harness::Files;
-
-use crate::support::Scratch;
+use crate::support::{Scratch, checkout};
 
 const RAW_SEAL: &str = "conformance/seals/pinned/sample/nested/raw.txt";
-
-/// Without the full run of Gate B, which takes seconds each time.
-fn checkout() -> Scratch {
-    const SLOW: &str = "gate-b-full";
-    const MANIFEST: &str = "conformance/seals/MANIFEST";
-    let scratch = Scratch::new();
-    for (folder, files) in [("conformance", Files::conformance()), ("corpus", Files::corpus())] {
-        let quick = files.iter().filter(|(path, _)| !path.contains(SLOW));
-        quick.for_each(|(path, bytes)| _ = scratch.write(&format!("{folder}/{path}"), bytes));
-    }
-    let manifest = scratch.text(MANIFEST);
-    scratch.write(
-        MANIFEST,
-        manifest.split_inclusive('\n').filter(|line| !line.contains(SLOW)).collect::<String>(),
-    );
-    scratch
-}
 
 fn replace(scratch: &Scratch, file: &str, old: &str, new: &str) {
     assert!(scratch.text(file).contains(old));
@@ -91,7 +72,8 @@ fn a_changed_list_of_vectors_fails_until_it_is_blessed() {
             .expect(0, "gate --bless 'rename a vector'")
             .starts_with("Move seals: rename a vector\n\n  sample/vectors\n")
     );
-    scratch.expect(0, "gate");
+    let verdict: serde_json::Value = serde_json::from_str(&scratch.expect(0, "gate --json")).unwrap();
+    assert!(verdict["ok"] == true && verdict["seals"].as_u64() > Some(100), "{verdict}");
 }
 
 #[test]

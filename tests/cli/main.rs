@@ -11,3 +11,4 @@ mod options;
 mod report;
 #[path = "../support/mod.rs"]
 mod support;
+mod terminal;

@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use wildmatch::WildMatch;
 
-use crate::support::{PROFSEAL, Scratch, printed};
+use crate::support::{PROFSEAL, Scratch, printed, stdout_of};
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -17,9 +17,8 @@ pub struct Step {
 
 /// A folder with the data of a checkout.
 pub fn checkout() -> Scratch {
-    let scratch = Scratch::new();
-    let folders = ["conformance", "corpus", "examples"].map(|folder| Path::new(ROOT).join(folder));
-    assert!(scratch.command("cp", ["-R"]).args(folders).arg(".").status().unwrap().success());
+    let scratch = crate::support::checkout();
+    stdout_of(scratch.command("cp", ["-R"]).arg(Path::new(ROOT).join("examples")).arg("."));
     scratch
 }
 

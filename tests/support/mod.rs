@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{env, fs};
 
+use profseal::harness::Files;
 use tempfile::TempDir;
 
 pub const PROFSEAL: &str = env!("CARGO_BIN_EXE_profseal");
@@ -116,4 +117,21 @@ pub fn stdout_of(command: &mut Command) -> Vec<u8> {
         String::from_utf8_lossy(&output.stderr)
     );
     output.stdout
+}
+
+/// The vectors, seals and corpus, without the full run of Gate B, which takes seconds each time.
+pub fn checkout() -> Scratch {
+    const SLOW: &str = "gate-b-full";
+    const MANIFEST: &str = "conformance/seals/MANIFEST";
+    let scratch = Scratch::new();
+    for (folder, files) in [("conformance", Files::conformance()), ("corpus", Files::corpus())] {
+        let quick = files.iter().filter(|(path, _)| !path.contains(SLOW));
+        quick.for_each(|(path, bytes)| _ = scratch.write(&format!("{folder}/{path}"), bytes));
+    }
+    let manifest = scratch.text(MANIFEST);
+    scratch.write(
+        MANIFEST,
+        manifest.split_inclusive('\n').filter(|line| !line.contains(SLOW)).collect::<String>(),
+    );
+    scratch
 }

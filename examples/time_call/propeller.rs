@@ -1,0 +1,9 @@
+//! The calls of `propeller`.
+
+use std::time::Duration;
+
+use crate::Result;
+
+pub fn run(_call: &[&str]) -> Result<Duration> {
+    Err("no such call".into())
+}
