@@ -92,7 +92,10 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
 struct Stdout(io::Stdout);
 
 fn unless_closed<T>(result: io::Result<T>, instead: T) -> io::Result<T> {
-    result.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(instead) } else { Err(error) })
+    result.or_else(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => Ok(instead),
+        kind => Err(io::Error::new(kind, format!("standard output: {error}"))),
+    })
 }
 
 impl Write for Stdout {

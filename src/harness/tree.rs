@@ -8,9 +8,10 @@ use std::path::Path;
 use include_dir::{Dir, include_dir};
 use walkdir::WalkDir;
 
-use crate::{Code, Diagnostic, Output, Result};
+use crate::{Code, Diagnostic, Output, Result, signature};
 
-/// The files below a folder, by their paths from it with `/` between the parts.
+/// The files below a folder, by their paths from it with `/` between the parts. Hidden ones, which editors
+/// and file managers leave about, are not among them.
 pub struct Files(BTreeMap<String, Cow<'static, [u8]>>);
 
 impl Files {
@@ -25,7 +26,10 @@ impl Files {
     }
 
     fn embedded(folder: &Dir<'static>) -> Self {
-        let own = folder.files().map(|file| (portable(file.path()), Cow::Borrowed(file.contents())));
+        let own = folder
+            .files()
+            .filter(|file| !is_hidden(file.path()))
+            .map(|file| (portable(file.path()), Cow::Borrowed(file.contents())));
         Self(own.chain(folder.dirs().flat_map(|below| Self::embedded(below).0)).collect())
     }
 
@@ -33,8 +37,11 @@ impl Files {
     pub fn read(folder: &Path) -> Result<Self> {
         let mut files = BTreeMap::new();
         for entry in WalkDir::new(folder).follow_links(true) {
-            let entry = entry.map_err(|error| Diagnostic::new(Code::Io, error.to_string()))?;
-            if entry.file_type().is_file() {
+            let entry = entry.map_err(|error| {
+                let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
+                Diagnostic::new(Code::Io, cause).in_file(error.path().unwrap_or(folder))
+            })?;
+            if entry.file_type().is_file() && !is_hidden(entry.path()) {
                 let bytes =
                     fs::read(entry.path()).map_err(|error| Diagnostic::from(error).in_file(entry.path()))?;
                 files.insert(
@@ -57,6 +64,10 @@ impl Files {
     }
 }
 
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
 fn portable(path: &Path) -> String {
     path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
 }
@@ -71,6 +82,9 @@ pub(super) fn save(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
 
 /// Parses TOML, naming the file and the line if it is wrong.
 pub(super) fn parse_toml<T: serde::de::DeserializeOwned>(path: &str, bytes: &[u8]) -> Result<T> {
+    if let Some(error) = signature::foreign_file(bytes, "TOML") {
+        return Err(error.in_file(path));
+    }
     toml::from_slice(bytes).map_err(|error| {
         let diagnostic = Diagnostic::new(Code::TextSyntax, error.message()).in_file(path);
         match error.span() {

@@ -115,6 +115,48 @@ fn a_list_of_known_failures_cuts_both_ways() {
 }
 
 #[test]
+fn a_list_of_known_failures_may_be_untidy() {
+    let scratch = Scratch::new();
+    let list = "[[deviation]]\nreason = 'Größe'\nvectors = ['sample/text/basic']\n";
+    let command = "conform --filter sample/text/basic --known-failures 'é ü.toml'";
+    let clean = scratch.write("é ü.toml", list).expect(1, command);
+    assert!(clean.contains("LISTED BUT PASSED sample/text/basic: Größe"));
+    let respelled = ["\r\n", " \t\n", "\n\n\t"].map(|ending| list.replace('\n', ending));
+    for text in respelled.into_iter().chain([format!("\u{feff}{list}"), list.trim_end().into()]) {
+        assert_eq!(scratch.write("é ü.toml", text).expect(1, command), clean);
+    }
+    let wide: Vec<u8> = format!("\u{feff}{list}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert!(scratch.write("é ü.toml", wide).expect(2, command).contains("this is UTF-16 text"));
+}
+
+#[test]
+fn an_adapter_may_print_a_byte_order_mark_and_crlf() {
+    let scratch = Scratch::new();
+    scratch.expect(0, "conform --export suite --filter sample/text/basic");
+    let json = scratch.text("suite/files/sample/text/basic/expected.json");
+    scratch.write("decode", format!("\u{feff}{}", json.replace('\n', "\r\n")));
+    scratch.write("capabilities", "\u{feff}[\"decode\", \"text\"]\r\n").script("adapter", "cat $1");
+    scratch.expect(0, "conform --adapter ./adapter --filter sample/text/basic");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn reports_appear_together_or_not_at_all_and_replace_no_input() {
+    let scratch = Scratch::new();
+    let command = "conform --filter sample/text/basic";
+    scratch.write("known.toml", "").write("xml", "old");
+    assert!(scratch.expect(2, &format!("{command} --junit xml --html /dev/full")).contains("No space left"));
+    scratch.expect(2, &format!("{command} --junit xml --html ./xml"));
+    scratch.expect(2, &format!("{command} --known-failures known.toml --html known.toml"));
+    assert_eq!([scratch.text("xml"), scratch.text("known.toml")], ["old", ""]);
+    let output =
+        scratch.profseal(command).stdout(std::fs::File::create("/dev/full").unwrap()).output().unwrap();
+    assert!(
+        output.status.code() == Some(2) && output.stderr.starts_with(b"error[io]: standard output: No space")
+    );
+}
+
+#[test]
 fn the_example_adapter_passes_the_vectors_for_its_tags() {
     if has_tool("python3") {
         let adapter = concat!(env!("CARGO_MANIFEST_DIR"), "/conformance/adapter.py");

@@ -62,6 +62,7 @@ fn shrink_reduces_an_unreadable_file_and_distrusts_its_command() {
     assert_eq!(scratch.text("small").lines().count(), 2);
     scratch.expect(0, &format!("corpus shrink bad -o small -- '{PROFSEAL}' check"));
     assert!(scratch.expect(1, "check small").contains("bad-line-offset"));
+    assert!(scratch.expect(2, "corpus shrink bad -o ./bad -- false").contains("would replace an input"));
     assert!(scratch.expect(2, "corpus shrink bad -- grep -q ^f:").contains("on any junk"));
     assert!(scratch.expect(2, "corpus shrink bad -- true").contains("does not fail"));
     assert!(scratch.expect(2, "corpus shrink bad -- false").contains("on a trivial profile"));

@@ -13,7 +13,7 @@ fn replace(scratch: &Scratch, file: &str, old: &str, new: &str) {
 
 #[test]
 fn the_checkout_passes() {
-    assert!(checkout().expect(0, "gate").starts_with("gate passed"));
+    assert!(checkout().write("corpus/.DS_Store", "").expect(0, "gate").starts_with("gate passed"));
 }
 
 #[test]

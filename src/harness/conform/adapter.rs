@@ -7,7 +7,7 @@ use super::implementation::{Answer, Attempt, Implementation, selection};
 use crate::harness::process::{self, Ending};
 use crate::harness::sample::{Model, merge_inputs};
 use crate::harness::vector::{FORMAT_TAGS, Operation, TAGS, Value, Vector};
-use crate::{Code, Diagnostic, Result};
+use crate::{Code, Diagnostic, Result, without_byte_order_mark};
 
 /// Options that change the profile. They are applied before it is handed to `encode`.
 const PROFILE_OPTIONS: [&str; 4] =
@@ -36,7 +36,7 @@ impl Adapter {
                 .with_help(r#"it must print a JSON list of tags, such as ["decode", "text"]"#)
         };
         adapter.tags = match finished.exit_code() {
-            Some(0) => serde_json::from_slice(&finished.stdout)
+            Some(0) => serde_json::from_slice(without_byte_order_mark(&finished.stdout))
                 .map_err(|error| failed(Code::ToolFailed, error.to_string()))?,
             _ if matches!(finished.ending, Ending::TimedOut) => {
                 return Err(failed(Code::TimedOut, finished.describe()));
@@ -70,7 +70,7 @@ impl Adapter {
         )?;
         let said = finished.stderr.clone();
         let answer = Answer::of_process(finished, |json| {
-            Model::from_json(&json)
+            Model::from_json(without_byte_order_mark(&json))
                 .map_or_else(Answer::Garbled, |model| Answer::Accepted(Value::Profile(model)))
         });
         Ok(Attempt {

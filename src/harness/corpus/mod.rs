@@ -124,7 +124,8 @@ pub fn add(folder: &Path, mut bytes: Vec<u8>, expectation: Expectation, reason: 
     if !(1..=100).contains(&name.len()) {
         return refuse("the reason names the file, so it needs 1 to 100 ASCII letters and digits".into());
     }
-    let existing = Files::read(folder)?;
+    let existing = Files::read(folder)
+        .map_err(|error| error.with_help("run this in a checkout, or name a folder with --corpus"))?;
     let twin =
         |bytes: &[u8]| existing.iter().find(|(_, other)| *other == bytes).map(|(path, _)| path.to_owned());
     if twin(&bytes).is_none() && expectation.breaks_law(&bytes) {
