@@ -15,6 +15,20 @@ pub struct Estimate {
 }
 
 /// Counts to repair. Any flow may enter at an entry, and leave at an exit, for nothing.
+///
+/// ```
+/// use profseal::flow::{Estimate, Graph, Problem};
+///
+/// // Three blocks in a row must have one count.
+/// let problem = Problem {
+///     graph: &Graph::new(3, vec![(0, 1), (1, 2)]),
+///     blocks: [10, 70, 12].map(|count| Estimate { count, raise: 1, lower: 1 }).into(),
+///     edges: vec![Estimate::default(); 2],
+///     is_entry: vec![true, false, false],
+///     is_exit: vec![false, false, true],
+/// };
+/// assert_eq!(problem.solve().counts.blocks, [12, 12, 12]);
+/// ```
 #[derive(Clone, Debug)]
 pub struct Problem<'a> {
     /// The function.
