@@ -159,3 +159,16 @@ fn derived_edges_give_the_counts_that_the_compilers_do() {
         assert_eq!(derived, given, "{model}");
     }
 }
+
+#[test]
+fn an_object_file_has_the_jump_tables_and_calls_of_the_linked_program() {
+    let Some(scratch) = sources(&[]) else { return };
+    for (model, link) in [("-fPIE", "-pie"), ("-fno-pic", "-no-pie")] {
+        scratch.clang(&format!("-fbasic-block-address-map {model} -c program.c"));
+        scratch.clang(&format!("{link} program.o library.c -o app"));
+        scratch.write("cc.txt", "v1\nf work\nc 0\nf dispatch\nc 0\nf interpret\nc 0\n");
+        let account =
+            scratch.expect(0, "propeller match cc.txt --old-binary app --binary program.o --cc-profile out");
+        assert!(account.contains("3 unchanged"), "{model}: {account}");
+    }
+}

@@ -70,4 +70,9 @@ impl<'a> Cfg<'a> {
         let graph = Graph::new(blocks.len(), edges.iter().map(|edge| (edge.0, edge.1)).collect());
         Self { record, graph, blocks, nodes, probabilities }
     }
+
+    /// A conditional tail call leaves the function from a block that has a successor too.
+    pub fn is_exit(&self, node: usize) -> bool {
+        self.blocks[node].is(Block::RETURNS | Block::TAIL_CALLS) || self.graph.outgoing(node).is_empty()
+    }
 }

@@ -1,6 +1,6 @@
 //! The x86-64 instructions of a block.
 
-use iced_x86::{Decoder, DecoderOptions, Instruction, OpKind};
+use iced_x86::{Decoder, DecoderOptions, Instruction, OpKind, Register};
 
 use super::image::Image;
 use super::map::Block;
@@ -17,10 +17,24 @@ impl Image<'_> {
         self.instructions(block).filter_map(|instruction| self.direct_target(&instruction))
     }
 
-    /// Before linking, a branch to a symbol leads to the next instruction, which is no target.
     pub fn direct_target(&self, instruction: &Instruction) -> Option<u64> {
         let target =
             (instruction.op0_kind() == OpKind::NearBranch64).then(|| instruction.near_branch_target())?;
-        (!self.is_relocatable() || instruction.len() < 5 || target != instruction.next_ip()).then_some(target)
+        self.unlinked_operand(instruction.ip()..instruction.next_ip()).unwrap_or(Some(target))
+    }
+
+    /// The address that `instruction` loads or reads from, which may be that of a jump table.
+    pub fn data_address(&self, instruction: &Instruction) -> Option<u64> {
+        let stated = match instruction.op_kinds().last()? {
+            _ if instruction.is_ip_rel_memory_operand() => instruction.ip_rel_memory_address(),
+            OpKind::Memory if instruction.memory_base() == Register::None => {
+                instruction.memory_displacement64()
+            }
+            OpKind::Immediate32 | OpKind::Immediate32to64 | OpKind::Immediate64 => {
+                instruction.try_immediate(1).ok()?
+            }
+            _ => return None,
+        };
+        self.unlinked_operand(instruction.ip()..instruction.next_ip()).unwrap_or(Some(stated))
     }
 }

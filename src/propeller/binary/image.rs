@@ -1,11 +1,13 @@
 //! The bytes of a binary, by the address at which they run.
 
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
 use object::{Architecture, Object, ObjectKind, ObjectSection, ObjectSegment, ObjectSymbol};
-use object::{RelocationTarget, SectionIndex, SectionKind};
+use object::{SectionIndex, SectionKind};
 
+use super::pointers::Field;
 use crate::Result;
 use crate::elf::{self, CodeSymbol};
 
@@ -14,16 +16,24 @@ pub(crate) struct Image<'a> {
     /// Sorted by address.
     sections: Vec<(u64, &'a [u8])>,
     /// The pointers that the loader fills in, by address.
-    pointers: OnceLock<HashMap<u64, u64>>,
+    pub(super) pointers: OnceLock<HashMap<u64, u64>>,
+    /// The fields of an object file that the linker fills in, by address.
+    pub(super) fields: OnceLock<BTreeMap<u64, Field>>,
 }
+
+pub(super) const LOADED: [SectionKind; 4] =
+    [SectionKind::Text, SectionKind::Data, SectionKind::ReadOnlyData, SectionKind::ReadOnlyString];
 
 impl<'a> Image<'a> {
     pub fn open(file: &'a [u8]) -> Result<Self> {
-        let mut image = Self { elf: elf::open(file)?, sections: Vec::new(), pointers: OnceLock::new() };
-        let kinds =
-            [SectionKind::Text, SectionKind::Data, SectionKind::ReadOnlyData, SectionKind::ReadOnlyString];
+        let mut image = Self {
+            elf: elf::open(file)?,
+            sections: Vec::new(),
+            pointers: OnceLock::new(),
+            fields: OnceLock::new(),
+        };
         let loaded =
-            image.elf.sections().filter(|section| kinds.contains(&section.kind()) && section.size() > 0);
+            image.elf.sections().filter(|section| LOADED.contains(&section.kind()) && section.size() > 0);
         let placed = |section: object::Section<'a, '_>| {
             Ok((image.address(section.index(), section.address()), section.data().map_err(elf::malformed)?))
         };
@@ -85,21 +95,5 @@ impl<'a> Image<'a> {
         let before = &self.sections[..self.sections.partition_point(|section| section.0 <= address)];
         let rest = |&(start, bytes): &(u64, &'a [u8])| bytes.get(usize::try_from(address - start).ok()?..);
         before.last().and_then(rest).unwrap_or_default()
-    }
-
-    /// The 64-bit pointer at `address`, once loaded.
-    pub fn pointer_at(&self, address: u64) -> Option<u64> {
-        let pointers = self.pointers.get_or_init(|| {
-            let all = self.elf.dynamic_relocations().into_iter().flatten();
-            let local = all.filter(|(_, relocation)| relocation.target() == RelocationTarget::Absolute);
-            local
-                .filter(|(_, it)| !it.has_implicit_addend())
-                .map(|(at, it)| (at, it.addend() as u64))
-                .collect()
-        });
-        pointers
-            .get(&address)
-            .copied()
-            .or_else(|| self.bytes_from(address).first_chunk().copied().map(u64::from_le_bytes))
     }
 }

@@ -6,10 +6,11 @@ mod image;
 mod locate;
 pub mod map;
 mod modules;
+mod pointers;
 mod successors;
 
 use foldhash::HashMap;
-use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget, SectionFlags};
+use object::{Object, ObjectSection, SectionFlags};
 use smallvec::SmallVec;
 
 pub(crate) use cfg::Cfg;
@@ -121,10 +122,8 @@ fn records(image: &Image) -> Result<Vec<Record>> {
                 return Some(stored);
             }
             let relocation = relocations.get(&(offset as u64))?;
-            let RelocationTarget::Symbol(index) = relocation.target() else { return None };
-            let symbol = elf.symbol_by_index(index).ok()?;
             let addend = if relocation.has_implicit_addend() { stored } else { relocation.addend() as u64 };
-            Some(image.address(symbol.section_index()?, symbol.address().wrapping_add(addend)))
+            Some(image.relocation_base(relocation)?.wrapping_add(addend))
         };
         let encoding =
             Encoding { is_64_bit: elf.is_64(), is_big_endian: !elf.is_little_endian(), relocate: &relocate };

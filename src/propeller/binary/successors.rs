@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use iced_x86::{Instruction, OpKind, Register};
-
 use super::image::Image;
 use super::map::{Block, Record};
 
@@ -40,8 +38,9 @@ pub(super) fn derive(image: &Image, record: &Record, recorded: &[(usize, u64)]) 
         for instruction in image.instructions(block) {
             let target = image.direct_target(&instruction).filter(|_| !instruction.is_call_near());
             edges.extend(target.and_then(|address| Some((position, starts.target(position, address)?))));
-            references
-                .extend(data_address(&instruction).filter(|_| !indirect.is_empty()).map(|at| (position, at)));
+            references.extend(
+                image.data_address(&instruction).filter(|_| !indirect.is_empty()).map(|at| (position, at)),
+            );
         }
         if block.is(Block::FALLS_THROUGH) && position + 1 < blocks.len() {
             edges.push((position, position + 1));
@@ -62,19 +61,6 @@ pub(super) fn derive(image: &Image, record: &Record, recorded: &[(usize, u64)]) 
     edges
 }
 
-fn data_address(instruction: &Instruction) -> Option<u64> {
-    match instruction.op_kinds().last()? {
-        _ if instruction.is_ip_rel_memory_operand() => Some(instruction.ip_rel_memory_address()),
-        OpKind::Memory if instruction.memory_base() == Register::None => {
-            Some(instruction.memory_displacement64())
-        }
-        OpKind::Immediate32 | OpKind::Immediate32to64 | OpKind::Immediate64 => {
-            instruction.try_immediate(1).ok()
-        }
-        _ => None,
-    }
-}
-
 /// A jump uses the table that its own block names. If it names none, the address was loaded earlier,
 /// and it may be any table that no jump names.
 fn table_edges(
@@ -89,11 +75,8 @@ fn table_edges(
         let entries = |width: usize, read: &dyn Fn(u64) -> Option<u64>| -> BTreeSet<usize> {
             (start..end).step_by(width).map_while(|at| starts.target(0, read(at)?)).collect()
         };
-        let relative = |at| {
-            Some(start.wrapping_add_signed(i32::from_le_bytes(*image.bytes_from(at).first_chunk()?).into()))
-        };
         let absolute = entries(8, &|at| image.pointer_at(at));
-        if absolute.is_empty() { entries(4, &relative) } else { absolute }
+        if absolute.is_empty() { entries(4, &|at| image.offset_at(at, start)) } else { absolute }
     };
     let tables: foldhash::HashMap<u64, BTreeSet<usize>> = addresses
         .iter()
