@@ -23,8 +23,9 @@ pub(crate) struct Transferred {
 }
 
 impl Stale {
+    /// Their lines are taken to list every edge.
     pub fn new(functions: &[Function]) -> Self {
-        let shapes: Vec<Shape> = functions.iter().map(Shape::of_lines).collect();
+        let shapes: Vec<Shape> = functions.iter().map(|lines| Shape::of_lines(lines, true)).collect();
         let counts = shapes.iter().zip(functions).map(|(shape, lines)| shape.counts(lines)).collect();
         Self(Past::new(shapes, counts))
     }

@@ -64,7 +64,7 @@ fn estimate_with(count: f64, trust: f64, [raise, lower]: [[f64; 2]; 2]) -> Estim
 /// `calls` stands in for the count of an entry without a partner.
 pub(super) fn estimate(matching: &Matching, cfg: &Cfg, calls: u64) -> Estimated {
     let (past, graph, nodes) = (matching.past, &cfg.graph, || 0..cfg.blocks.len());
-    let odds = odds(matching, graph, &cfg.probabilities);
+    let odds = odds(matching, cfg);
     // Which copy of a dispatch is which cannot be told, so its count comes from its predecessors.
     let anchors: Vec<Anchor> = nodes()
         .map(|node| {
@@ -98,12 +98,7 @@ pub(super) fn estimate(matching: &Matching, cfg: &Cfg, calls: u64) -> Estimated 
             && anchors[node].count > 0.0
     };
     let throws = nodes().any(catches);
-    let is_exit = |node: usize| {
-        let block = cfg.blocks[node];
-        block.is(Block::RETURNS | Block::TAIL_CALLS)
-            || graph.outgoing(node).is_empty()
-            || (throws && !block.call_ends.is_empty())
-    };
+    let is_exit = |node: usize| cfg.is_exit(node) || (throws && !cfg.blocks[node].call_ends.is_empty());
     let problem = Problem {
         graph,
         blocks: nodes().map(block).collect(),

@@ -18,6 +18,9 @@ pub(super) struct Evidence<'a> {
 
 impl<'a> Evidence<'a> {
     pub fn new(stale: &Profile, old: Option<&Binary>, new: &'a Binary<'a>) -> Result<Self> {
+        // A generator lists the edges that never ran either in all functions or in none.
+        let mut edges = stale.functions.iter().flat_map(|lines| &lines.counts).flat_map(|block| &block.edges);
+        let has_every_edge = edges.any(|&(_, count)| count == 0);
         let past = |shape: &(dyn Fn(usize) -> Shape + Sync)| {
             let counted = |index: usize| {
                 let shape = shape(index);
@@ -29,7 +32,7 @@ impl<'a> Evidence<'a> {
         let Some(old) = old else {
             require_hashes(stale, new)?;
             return Ok(Self {
-                past: past(&|index| Shape::of_lines(&stale.functions[index])),
+                past: past(&|index| Shape::of_lines(&stale.functions[index], has_every_edge)),
                 fingerprinter: None,
             });
         };
@@ -40,7 +43,10 @@ impl<'a> Evidence<'a> {
         let (old_fingerprinter, fingerprinter) = fingerprinters.unzip();
         let past = past(&|index| match homes[index] {
             Some(home) => shape(old_fingerprinter.as_ref(), &old.cfg(home, &[])),
-            None => Shape::of_lines(&Function { hashes: Vec::new(), ..stale.functions[index].clone() }),
+            None => Shape::of_lines(
+                &Function { hashes: Vec::new(), ..stale.functions[index].clone() },
+                has_every_edge,
+            ),
         });
         Ok(Self { past, fingerprinter })
     }

@@ -26,6 +26,8 @@ mod side;
 mod sketch;
 mod weights;
 
+use std::cell::LazyCell;
+
 use foldhash::HashMap;
 
 pub use report::{FunctionReport, Outcome, Report, Weights};
@@ -46,13 +48,19 @@ const NEW_CALL_DEPTH: usize = 3;
 
 /// What to match a stale profile against.
 ///
-/// ```no_run
-/// use profseal::Input;
+/// ```
+/// # #[cfg(feature = "harness")] {
+/// # use profseal::harness::propeller::{Features, Program};
+/// # let file = Program::generate(1, 1, 9).to_elf(Features::ALL);
+/// use profseal::propeller::matcher::Outcome;
 /// use profseal::propeller::{Binary, Matcher, Profile};
 ///
-/// let file = Input::open("app")?;
-/// let matched = Matcher::new(&Binary::open(&file)?).run(&Profile::read(&*Input::open("clusters.txt")?)?)?;
-/// println!("{}", matched.report.weights());
+/// let stale = Profile::read("v1\nf main.llvm.7\nc 0\ng 0:100\nh 0:1234abcd\n")?;
+/// // `file` has the bytes of the new build.
+/// let matched = Matcher::new(&Binary::open(&file)?).run(&stale)?;
+/// assert_eq!(matched.profile.functions[0].name(), b"main");
+/// assert_eq!(matched.report.functions[0].outcome, Outcome::Changed);
+/// # }
 /// # Ok::<(), profseal::Diagnostic>(())
 /// ```
 #[derive(Clone, Copy)]
@@ -60,7 +68,7 @@ const NEW_CALL_DEPTH: usize = 3;
 pub struct Matcher<'a> {
     /// The new build.
     pub binary: &'a Binary<'a>,
-    /// The build that was profiled. It stands in for missing `h` lines, and says more than they do.
+    /// The build that was profiled. Its machine code stands in for the `h` lines.
     pub old_binary: Option<&'a Binary<'a>>,
     /// The stale symbol order. Without it, one is made from the direct calls in the new binary.
     pub old_order: Option<&'a SymbolOrder>,
@@ -93,10 +101,13 @@ impl<'a> Matcher<'a> {
         let is_exact: Vec<bool> = pairs.partners.iter().map(Option::is_some).collect();
         pairs.by_spelling(|old| stale.functions[old].name(), binary);
         let strangers = pairs.strangers();
-        let strangers = parallel::map_range(strangers.len(), |place| {
-            Contents::new(strangers[place], evidence.shape(&binary.cfg(strangers[place], &[])).blocks.iter())
-        });
-        pairs.by_content(&evidence.past.shapes, &strangers);
+        let contents = |new: usize| Contents::new(new, evidence.shape(&binary.cfg(new, &[])).blocks.iter());
+        // Most of a program never ran, and is of interest only if something that did has gone missing.
+        let strangers =
+            LazyCell::new(|| parallel::map_range(strangers.len(), |place| contents(strangers[place])));
+        if pairs.partners.contains(&None) {
+            pairs.by_content(&evidence.past.shapes, &strangers);
+        }
         let Pairs { partners, unfolded, .. } = pairs;
 
         let refresher = Refresher { binary, locator: Locator::new(binary), evidence: &evidence, stale };
@@ -141,7 +152,7 @@ impl<'a> Matcher<'a> {
 /// Returns the main caller of each function that it adds.
 fn add_newcomers(
     refresher: &Refresher,
-    strangers: &[Contents],
+    strangers: &LazyCell<Vec<Contents>, impl FnOnce() -> Vec<Contents>>,
     refreshed: &mut Vec<Refreshed>,
 ) -> HashMap<usize, usize> {
     let past = &refresher.evidence.past;
@@ -151,10 +162,12 @@ fn add_newcomers(
     for depth in 0..NEW_CALL_DEPTH {
         refreshed[done..].iter().for_each(|one| is_known[one.described.index] = true);
         let mut found = newcomers::called(past, &refreshed[done..], &is_known);
-        let may_inherit =
-            |it: &&Contents| !is_known[it.function] && (depth == 0 || found.contains_key(&it.function));
-        let claimants: Vec<&Contents> = strangers.iter().filter(may_inherit).collect();
-        newcomers::inherit(&mut found, &estates, claimants.into_iter());
+        if !estates.is_empty() {
+            let may_inherit =
+                |it: &&Contents| !is_known[it.function] && (depth == 0 || found.contains_key(&it.function));
+            let claimants: Vec<&Contents> = strangers.iter().filter(may_inherit).collect();
+            newcomers::inherit(&mut found, &estates, claimants.into_iter());
+        }
         callers
             .extend(found.iter().filter_map(|(&index, newcomer)| Some((index, newcomer.caller?.function))));
         let found: Vec<_> = found.into_iter().collect();

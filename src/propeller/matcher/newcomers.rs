@@ -10,6 +10,7 @@ use super::past::Past;
 use super::refresh::Refreshed;
 use super::report::Outcome;
 use super::weights::{content, count};
+use crate::propeller::add;
 
 /// A template may have become many functions, and which of them run cannot be told.
 const MOST_HEIRS: usize = 6;
@@ -41,7 +42,7 @@ pub(super) fn called(past: &Past, refreshed: &[Refreshed], is_known: &[bool]) ->
         .filter(|(_, call)| !is_known[call.callee])
     {
         let newcomer = newcomers.entry(call.callee).or_default();
-        newcomer.calls = newcomer.calls.saturating_add(call.count);
+        add(&mut newcomer.calls, call.count);
         newcomer.caller =
             newcomer.caller.max(Some(Caller { count: call.count, function: call.caller, home }));
     }

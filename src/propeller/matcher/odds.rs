@@ -1,11 +1,14 @@
 //! The chance of each edge: its old one as far as the match is trusted, and otherwise the compiler's.
 
+use std::mem::replace;
+
 use super::curves::{growth, soft_step};
 use super::likeness::MOST_NEIGHBOURS;
 use super::matching::{Matching, Partner};
 use super::past::Node;
 use super::weights::branch;
 use crate::flow::Graph;
+use crate::propeller::binary::Cfg;
 
 const BALANCING_ROUNDS: usize = 3;
 
@@ -19,13 +22,14 @@ struct Transfer<'a> {
     graph: &'a Graph,
 }
 
-/// By edge, the chance of taking it from its source. `probabilities` are the compiler's.
-pub(super) fn odds(matching: &Matching, graph: &Graph, probabilities: &[f64]) -> Vec<f64> {
+/// By edge, the chance of taking it from its source.
+pub(super) fn odds(matching: &Matching, cfg: &Cfg) -> Vec<f64> {
+    let graph = &cfg.graph;
     // Where nothing is known, the compiler's own layout should stand.
     let leaning = |(&(source, target), chance): (&(usize, usize), &f64)| {
         chance * (1.0 + branch::FALLS * f64::from(target == source + 1))
     };
-    let mut odds: Vec<f64> = graph.edges().iter().zip(probabilities).map(leaning).collect();
+    let mut odds: Vec<f64> = graph.edges().iter().zip(&cfg.probabilities).map(leaning).collect();
     for edges in (0..graph.block_count()).map(|block| graph.outgoing(block)) {
         let sum: f64 = edges.iter().map(|&edge| odds[edge]).sum();
         edges.iter().for_each(|&edge| odds[edge] /= sum);
@@ -38,7 +42,27 @@ pub(super) fn odds(matching: &Matching, graph: &Graph, probabilities: &[f64]) ->
             graph.outgoing(block).iter().zip(shares).for_each(blend);
         }
     }
+    shun_endless_loops(matching, cfg, &mut odds);
     odds
+}
+
+/// Control never comes back from a loop without an exit, so one that is not known to have run is taken not to.
+fn shun_endless_loops(matching: &Matching, cfg: &Cfg, odds: &mut [f64]) {
+    let graph = &cfg.graph;
+    let ran = |partner: Partner| !partner.is_borrowed && matching.past.count(partner.old) > 0;
+    let mut is_open: Vec<bool> = (0..graph.block_count())
+        .map(|block| cfg.is_exit(block) || matching.partners[block].is_some_and(ran))
+        .collect();
+    let mut pending: Vec<usize> = (0..is_open.len()).filter(|&block| is_open[block]).collect();
+    while let Some(block) = pending.pop() {
+        pending.extend(graph.predecessors(block).filter(|&before| !replace(&mut is_open[before], true)));
+    }
+    for block in (0..is_open.len()).filter(|&block| graph.successors(block).any(|next| !is_open[next])) {
+        let edges = graph.outgoing(block);
+        let open = edges.iter().map(|&edge| odds[edge] * f64::from(is_open[graph.edges()[edge].1]));
+        let shares = normalized(open.collect()).unwrap_or_default();
+        edges.iter().zip(shares).for_each(|(&edge, share)| odds[edge] = share);
+    }
 }
 
 /// Scales `values` to add up to 1, unless they are all 0.

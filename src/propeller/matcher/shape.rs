@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use super::likeness::MOST_NEIGHBOURS;
 use super::sketch::{Sketch, mix};
 use crate::flow::{Counts, Graph};
+use crate::propeller::add;
 use crate::propeller::binary::Cfg;
 use crate::propeller::cluster::Function;
 use crate::propeller::hash::BlockHash;
@@ -84,7 +85,7 @@ impl Shape {
     }
 
     /// From a profile's lines alone, with clones folded into their originals.
-    pub fn of_lines(function: &Function) -> Self {
+    pub fn of_lines(function: &Function, has_every_edge: bool) -> Self {
         let mut ids: Vec<u32> = function.mentioned_blocks().chain([0]).collect();
         ids.sort_unstable();
         ids.dedup();
@@ -99,9 +100,7 @@ impl Shape {
             let mut seen = foldhash::HashSet::default();
             edges.retain(|&edge| seen.insert(edge));
         }
-        let lists_idle_edge = function.counts.iter().flat_map(|block| &block.edges).any(|edge| edge.1 == 0);
-        let all_ran = function.counts.iter().filter(|block| block.count > 0).count() >= blocks.len();
-        Self::new(Graph::new(blocks.len(), edges), blocks, lists_idle_edge || all_ran)
+        Self::new(Graph::new(blocks.len(), edges), blocks, has_every_edge)
     }
 
     /// Whether `block` is one of many copies of an interpreter's dispatch, whose successors cannot tell them apart.
@@ -120,11 +119,11 @@ impl Shape {
         let mut counts = Counts::zero(&self.graph);
         for block in &function.counts {
             let Some(source) = self.find(block.id.base) else { continue };
-            counts.blocks[source] = counts.blocks[source].saturating_add(block.count);
+            add(&mut counts.blocks[source], block.count);
             for &(target, count) in &block.edges {
                 if let Some(edge) = self.find(target.base).and_then(|target| self.graph.edge(source, target))
                 {
-                    counts.edges[edge] = counts.edges[edge].saturating_add(count);
+                    add(&mut counts.edges[edge], count);
                 }
             }
         }
