@@ -24,13 +24,21 @@ pub(crate) fn split_part(symbol: &[u8]) -> (&[u8], &[u8]) {
     symbol.split_at(symbol.strip_suffix(COLD).or(numbered).unwrap_or(symbol).len())
 }
 
-/// The format has no mark, so this asks for only symbols, and one that no other list of words would have.
+/// The format has no mark, so this asks for only symbols. One word alone may be the start of any file
+/// that was cut short, so it must end its line and look like a function.
 pub(crate) fn recognizes(file: &[u8]) -> bool {
-    let is_symbol =
-        |text: &[u8]| text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_.$".contains(byte));
+    let is_allowed = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"_.$".contains(byte);
+    let is_symbol = |text: &[u8]| {
+        !text[0].is_ascii_digit() && text.iter().all(is_allowed) && str::from_utf8(text).is_ok()
+    };
     let is_telling =
         |text: &[u8]| text == b"main" || text.starts_with(b"_Z") || !split_part(text).1.is_empty();
-    entries(file).all(|(_, text)| is_symbol(text)) && entries(file).any(|(_, text)| is_telling(text))
+    let mut symbols = entries(file).map(|(_, text)| text);
+    entries(file).all(|(_, text)| is_symbol(text))
+        && match (symbols.next(), symbols.next()) {
+            (Some(only), None) => is_telling(only) && file.ends_with(b"\n"),
+            (_, second) => second.is_some(),
+        }
 }
 
 impl SymbolOrder {

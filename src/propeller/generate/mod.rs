@@ -26,15 +26,21 @@ const HOW_TO_RECORD: &str = "record a longer run, and compile the hot files with
 
 /// Adds up recordings of one binary.
 ///
-/// ```no_run
-/// use profseal::Input;
+/// ```
+/// # #[cfg(feature = "harness")] {
+/// # use profseal::harness::propeller::{Features, Program};
+/// # let program = Program::generate(1, 1, 9);
+/// # let (file, recorded) = (program.to_elf(Features::ALL), program.run(1, 100).to_callgrind());
+/// # let stream = recorded.as_bytes();
 /// use profseal::propeller::{Binary, Compiler, Generator, Recording};
 ///
-/// let file = Input::open("app")?;
+/// // `file` has the bytes of `app`, and `stream` reads a recording of it.
 /// let binary = Binary::open(&file)?;
 /// let mut generator = Generator::new(&binary)?;
-/// generator.add(&Recording::read(std::fs::File::open("perf.data")?)?, b"app")?;
-/// std::fs::write("clusters.txt", generator.finish()?.profile.to_bytes(Compiler::Clang22))?;
+/// generator.add(&Recording::read(stream)?, b"app")?;
+/// let clusters = generator.finish()?.profile.to_bytes(Compiler::Clang22);
+/// assert!(clusters.starts_with(b"v1\nf main\nc 0"));
+/// # }
 /// # Ok::<(), profseal::Diagnostic>(())
 /// ```
 pub struct Generator<'a> {

@@ -13,6 +13,13 @@ use super::cluster::Name;
 use crate::{Code, Diagnostic, Result, signature};
 
 /// A `perf.data`, the text of `perf script`, or callgrind's output.
+///
+/// ```
+/// // Two branches, the newest first, show one run between them.
+/// let recording = profseal::propeller::Recording::read("0x30/0x40/P/-/-/0 0x10/0x20/P/-/-/0\n".as_bytes())?;
+/// assert_eq!(recording.objects[0].runs, [(0x20, 0x30, 1)]);
+/// # Ok::<(), profseal::Diagnostic>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Recording {
     /// The files in which something ran.

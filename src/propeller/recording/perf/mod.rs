@@ -48,8 +48,10 @@ impl<R: Read> Stream<R> {
     }
 
     fn header_bytes(&mut self, length: u64, section: &'static str, out: &mut Vec<u8>) -> Result<()> {
-        if length > PERF_HEADER {
-            let message = format!("it claims {length} bytes, past the limit of {} MiB", PERF_HEADER >> 20);
+        if let claimed = length.saturating_add(out.len() as u64)
+            && claimed > PERF_HEADER
+        {
+            let message = format!("it claims {claimed} bytes, past the limit of {} MiB", PERF_HEADER >> 20);
             return Err(self.error(section, Code::Limit, message));
         }
         self.copy(length, section, out)

@@ -6,6 +6,7 @@ use zstd_safe::{DCtx, InBuffer, OutBuffer};
 use super::event::Events;
 use super::queue::{Change, Queue};
 use crate::cursor::{Cursor, Region};
+use crate::propeller::add;
 use crate::propeller::cluster::Name;
 use crate::propeller::recording::Recording;
 use crate::propeller::recording::stacks::{Mapping, no_stacks};
@@ -159,7 +160,7 @@ impl Records {
             AUXTRACE => self.to_skip = body.u64()?,
             LOST => {
                 let (_event, lost) = (body.u64()?, body.u64()?);
-                self.queue.stacks.lost_samples = self.queue.stacks.lost_samples.saturating_add(lost);
+                add(&mut self.queue.stacks.lost_samples, lost);
             }
             ATTRIBUTES => {
                 let size = body.clone().u64()? >> 32;
