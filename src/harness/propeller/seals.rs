@@ -1,8 +1,8 @@
 //! The writer's bytes, and what the layout and the matcher make of fixed programs.
 
+use super::case::profile_of;
 use super::encode::Features;
 use super::program::Program;
-use super::properties::profile_of;
 use crate::Result;
 use crate::harness::gate::Seal;
 use crate::harness::render::render;
