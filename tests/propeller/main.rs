@@ -3,8 +3,8 @@
 
 mod changes;
 mod files;
+mod made_up;
 mod maps;
-mod matching;
 mod stepping;
 #[path = "../support/mod.rs"]
 mod support;
