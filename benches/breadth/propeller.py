@@ -14,6 +14,7 @@ CLANG = (
     "clang-22 -w -no-pie -fuse-ld=lld -fbasic-block-address-map -mllvm -emit-bb-hash -mllvm -pgo-analysis-map=br-prob"
 ).split()
 CALLGRIND = "valgrind --tool=callgrind --dump-instr=yes --collect-jumps=yes --callgrind-out-file=app.out".split()
+CALLS = ["Profile::read cc.txt", "Binary::open app", "Recording::read perf.data", "Matcher::run cc.txt next"]
 STACK_DEPTH = 32
 Statement = Callable[[], str]
 # From a source of statements to the names and bodies of functions.
@@ -118,6 +119,8 @@ def jobs() -> Iterator[Job]:
         yield Job("`propeller generate`, perf script", size, generate("perf.txt"))
         yield Job("`propeller convert`", size, "profseal propeller convert cc.txt -o out".split())
         yield Job("`report`, clusters", size, "profseal report cc.txt --binary next -o out".split())
+        for call, *files in map(str.split, CALLS):
+            yield Job(f"`{call}`", size, ["time_call", "propeller", call, *files], times_itself=True)
         if size == "usual":
             yield Job("`propeller generate`, callgrind", "100 inputs", generate(*["app.out"] * 100))
     for label, shape in SHAPES.items():

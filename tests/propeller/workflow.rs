@@ -147,6 +147,7 @@ fn each_mistake_is_named_and_leaves_the_outputs_alone() {
         .write("unplaced.txt", " 0x38/0x40/P/-/-/1/ 0x24/0x30/P/-/-/1/\n")
         .write("foreign.txt", "v1\nf else\nc 0\nh 0:1\n");
     scratch.write("cut.txt", scratch.text("cc.txt").rsplit_once(' ').unwrap().0);
+    scratch.write("order.txt", scratch.read("ld.txt"));
     let before = [scratch.read("cc.txt"), scratch.read("ld.txt")];
     for (arguments, message) in [
         ("generate --binary plain.o --profile app.out", "-fbasic-block-address-map"),
@@ -168,8 +169,8 @@ fn each_mistake_is_named_and_leaves_the_outputs_alone() {
         ("match bare.txt --binary app", "--old-binary"),
         ("match cc.txt --binary app --old-binary other", "error[wrong-binary]"),
         ("match foreign.txt --binary app", "error[wrong-binary]"),
-        ("match ld.txt --binary app", "error[unrecognized-format]: ld.txt: line 1"),
-        ("match cc.txt --binary app --old-ld-profile cc.txt", "error[text-syntax]: cc.txt: line "),
+        ("match order.txt --binary app", "error[unrecognized-format]: order.txt: line 1"),
+        ("match cc.txt --binary app --old-ld-profile bare.txt", "error[text-syntax]: bare.txt: line "),
     ] {
         let printed =
             scratch.expect(2, &format!("propeller {arguments} --cc-profile cc.txt --ld-profile ld.txt"));
