@@ -45,6 +45,21 @@ impl DerefMut for Sink<'_> {
     }
 }
 
+/// Only counts what is written to it.
+#[derive(Default)]
+pub(crate) struct ByteCount(pub u64);
+
+impl Write for ByteCount {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 /// Writes what `render` makes of each of `items`. `render` must not start parallel work.
 pub(crate) fn stream<T: Sync>(
     items: &[T],

@@ -6,7 +6,7 @@ use std::slice;
 
 use super::contents::Contents;
 use super::function::{Function, Names};
-use super::model::{Key, Location, Traits};
+use super::model::{Key, Location, NameId, Traits};
 use super::name::Guid;
 use super::store::Record;
 use super::text::print::{print_key, print_location};
@@ -186,8 +186,13 @@ impl Profile {
         print: impl Fn(&Function, &mut Sink) + Sync,
     ) -> Result<()> {
         let render = |batch: &&[Record], text: &mut Sink| {
+            let name = |id: NameId| self.contents.names.get(id.0);
+            cache::warm(batch.iter().map(|record| name(self.contents.leaf(record.key))));
+            batch.iter().for_each(|record| {
+                cache::warm(self.contents.frames(record.key).iter().map(|frame| name(frame.name)))
+            });
             self.visit(batch, |_, function| {
-                cache::warm(function.name_ids().map(|name| self.contents.names.get(name.0)));
+                cache::warm(function.tree.names().map(name));
                 print(function, text);
             });
         };

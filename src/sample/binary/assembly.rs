@@ -1,14 +1,18 @@
 //! Lays ExtBinary's sections out in a file.
 
+use std::io::{self, Write};
+
 use super::encode::Pieces;
 use super::hash_index;
 use super::index::{write_list, write_slots};
+use super::names::write_strings;
 use super::sections::{Section, SectionKind, SectionTable, flag};
 use super::usage::Usage;
 use crate::limits::InflationBudget;
 use crate::sample::model::Key;
 use crate::sample::name::{Guid, Name};
 use crate::sample::write::{Version, WriteOptions};
+use crate::stream::ByteCount;
 use crate::{Result, leb128, zlib};
 
 /// The order of the section table, in which each section follows those that it depends on. The split
@@ -32,6 +36,8 @@ pub(super) struct Assembly<'a> {
     context_sensitive: bool,
     table: Vec<Section>,
     pieces: Pieces,
+    /// The piece before which the names go, as strings. They can be half of a file, and are not copied.
+    strings_at: Option<usize>,
     size: u64,
     inflation: InflationBudget,
 }
@@ -45,6 +51,7 @@ impl<'a> Assembly<'a> {
             context_sensitive,
             table: Vec::new(),
             pieces: Vec::new(),
+            strings_at: None,
             size,
             inflation: InflationBudget::new(),
         }
@@ -57,6 +64,20 @@ impl<'a> Assembly<'a> {
             (flags, payload)
         };
         self.place(kind, flags, stored);
+        Ok(())
+    }
+
+    /// Adds the name table, as strings.
+    pub fn strings(&mut self, flags: u64) -> Result<()> {
+        if self.options.compress {
+            let mut table = Vec::new();
+            write_strings(self.names, &mut table)?;
+            return self.section(SectionKind::NAMES, flags, vec![table]);
+        }
+        let mut size = ByteCount::default();
+        write_strings(self.names, &mut size)?;
+        self.strings_at = Some(self.pieces.len());
+        self.declare(SectionKind::NAMES, flags, size.0);
         Ok(())
     }
 
@@ -113,18 +134,27 @@ impl<'a> Assembly<'a> {
     }
 
     fn place(&mut self, kind: SectionKind, flags: u64, stored: Pieces) {
-        let size = total_size(&stored);
-        self.table.push(Section { kind, flags, offset: self.size, size });
-        self.size += size;
+        self.declare(kind, flags, total_size(&stored));
         self.pieces.extend(stored);
     }
 
-    pub fn finish(mut self) -> Pieces {
+    fn declare(&mut self, kind: SectionKind, flags: u64, size: u64) {
+        self.table.push(Section { kind, flags, offset: self.size, size });
+        self.size += size;
+    }
+
+    pub fn write(mut self, out: &mut impl Write) -> io::Result<()> {
         self.table.sort_by_key(|section| {
             TABLE_ORDER.iter().position(|&slot| slot == (section.kind, section.has(flag::FLAT)))
         });
-        self.pieces.insert(0, SectionTable::header(self.options.version, &self.table));
-        self.pieces
+        out.write_all(&SectionTable::header(self.options.version, &self.table))?;
+        for (number, piece) in self.pieces.into_iter().enumerate() {
+            if self.strings_at == Some(number) {
+                write_strings(self.names, out)?;
+            }
+            out.write_all(&piece)?;
+        }
+        Ok(())
     }
 }
 

@@ -6,12 +6,11 @@
 //! block 0 = [head, unless it is an inlinee], total, nLines, line*
 //! ```
 
-use super::record::{Dialect, read_lines, read_location, read_vtables};
+use super::record::{Dialect, check_depth, read_lines, read_site, read_vtables};
 use crate::cursor::Cursor;
 use crate::diagnostic::counted;
-use crate::sample::model::NameId;
 use crate::sample::tree::{Node, Tree};
-use crate::{Code, Result, limits};
+use crate::{Code, Result};
 
 const SAMPLES: u64 = 0;
 
@@ -31,12 +30,25 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn body(&mut self, cursor: &mut Cursor, mut node: Node, depth: usize) -> Result<()> {
-        if depth > limits::INLINE_DEPTH {
-            return Err(limits::too_deep().at(cursor.region.place(cursor.position())));
+        check_depth(cursor, depth)?;
+        let first = self.tree.pending.len();
+        for _ in 0..self.blocks(cursor, &mut node, depth == 0)? {
+            let (location, name) = read_site(cursor, self.dialect.names)?;
+            self.body(cursor, Node { location, name, ..Node::default() }, depth + 1)?;
         }
+        node.inlinees = self.tree.adopt_pending(first);
+        if self.dialect.vtables {
+            node.vtables = read_vtables(cursor, &mut self.tree.vtables, self.dialect.names)?;
+        }
+        self.tree.pending.push(node);
+        Ok(())
+    }
+
+    /// Returns the number of inlinees that follow.
+    fn blocks(&mut self, cursor: &mut Cursor, node: &mut Node, has_head: bool) -> Result<u32> {
         self.types.clear();
         for _ in 0..cursor.small()? {
-            self.block(cursor, &mut node, depth == 0)?;
+            self.block(cursor, node, has_head)?;
         }
         self.types.sort_unstable();
         if let Some([_, (kind, position)]) = self.types.array_windows().find(|[a, b]| a.0 == b.0) {
@@ -46,17 +58,7 @@ impl Reader<'_> {
                 format!("found a second block of type {kind}"),
             ));
         }
-        let first = self.tree.pending.len();
-        for _ in 0..cursor.small()? {
-            let (location, name) = (read_location(cursor)?, NameId(cursor.index(self.dialect.names)?));
-            self.body(cursor, Node { location, name, ..Node::default() }, depth + 1)?;
-        }
-        node.inlinees = self.tree.adopt_pending(first);
-        if self.dialect.vtables {
-            node.vtables = read_vtables(cursor, &mut self.tree.vtables, self.dialect.names)?;
-        }
-        self.tree.pending.push(node);
-        Ok(())
+        cursor.small()
     }
 
     fn block(&mut self, cursor: &mut Cursor, node: &mut Node, has_head: bool) -> Result<()> {

@@ -4,11 +4,11 @@
 //! meta = key, [checksum], [attributes], [nInlinees, (location, meta)*]
 //! ```
 
-use super::record::{read_location, write_location};
+use super::record::{check_depth, read_site, write_location};
 use crate::cursor::{Cursor, Region};
-use crate::sample::model::{Attributes, Key, NameId};
+use crate::sample::model::{Attributes, Key};
 use crate::sample::tree::{Node, Tree, site};
-use crate::{Result, leb128, limits};
+use crate::{Result, leb128};
 
 /// Which of the optional fields a file's metadata has.
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,20 +50,9 @@ impl Metadata {
 
     /// Reads into `node`, whose inlinees are in `all`. Metadata of an inlinee that it lacks is skipped.
     fn read(&self, cursor: &mut Cursor, node: &mut Node, all: &mut [Node], depth: usize) -> Result<()> {
-        if depth > limits::INLINE_DEPTH {
-            return Err(limits::too_deep().at(cursor.region.place(cursor.position())));
-        }
-        if self.shape.checksums {
-            node.checksum = Some(cursor.number()?);
-        }
-        if self.shape.attributes {
-            node.attributes = Some(Attributes(cursor.small()?));
-        }
-        if !self.shape.inlinees {
-            return Ok(());
-        }
-        for _ in 0..cursor.small()? {
-            let site = site(read_location(cursor)?, NameId(cursor.index(self.names)?));
+        check_depth(cursor, depth)?;
+        for _ in 0..self.read_fields(cursor, node)? {
+            let site = read_site(cursor, self.names).map(|(location, name)| site(location, name))?;
             let found = all[node.inlinees.range()].binary_search_by_key(&site, Node::site).ok();
             let index = found.map(|position| node.inlinees.start as usize + position);
             let mut inlinee = index.map_or_else(Node::default, |index| all[index]);
@@ -73,6 +62,18 @@ impl Metadata {
             }
         }
         Ok(())
+    }
+
+    /// Returns the number of inlinees that follow.
+    #[inline]
+    fn read_fields(&self, cursor: &mut Cursor, node: &mut Node) -> Result<u32> {
+        if self.shape.checksums {
+            node.checksum = Some(cursor.number()?);
+        }
+        if self.shape.attributes {
+            node.attributes = Some(Attributes(cursor.small()?));
+        }
+        if self.shape.inlinees { cursor.small() } else { Ok(0) }
     }
 }
 

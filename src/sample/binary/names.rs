@@ -1,5 +1,7 @@
 //! The tables that records refer to by index: names and calling contexts. Also the symbol list.
 
+use std::io::{self, Write};
+
 use super::eytzinger::{Eytzinger, arrange};
 use super::record::{read_short_location, write_location};
 use super::sections::{Section, flag};
@@ -122,16 +124,14 @@ impl NameTable {
 }
 
 /// Writes a table of strings, in which a GUID becomes its decimal digits.
-pub(super) fn write_strings(names: &[Name]) -> Vec<u8> {
-    let mut out = Vec::with_capacity(
-        16 + names.iter().map(|name| name.text().map_or(20, <[u8]>::len) + 1).sum::<usize>(),
-    );
-    leb128::write(&mut out, names.len() as u64);
-    for name in names {
-        name.print(&mut out);
-        out.push(0);
-    }
-    out
+pub(super) fn write_strings(names: &[Name], out: &mut impl Write) -> io::Result<()> {
+    let mut count = Vec::new();
+    leb128::write(&mut count, names.len() as u64);
+    out.write_all(&count)?;
+    names.iter().try_for_each(|name| match name {
+        Name::Text(text) => out.write_all(text).and_then(|()| out.write_all(&[0])),
+        Name::Guid(guid) => write!(out, "{guid}\0"),
+    })
 }
 
 /// Writes the `lengths` of a table's parts, and then its GUIDs.

@@ -28,7 +28,7 @@ pub(super) fn read(cursor: &mut Cursor, tree: &mut Tree, head: u64, dialect: Dia
 }
 
 #[inline(always)]
-pub(super) fn read_location(cursor: &mut Cursor) -> Result<Location> {
+fn read_location(cursor: &mut Cursor) -> Result<Location> {
     Ok(Location::new(cursor.small()?, cursor.small()?))
 }
 
@@ -61,9 +61,7 @@ fn read_body(
     mut node: Node,
     depth: usize,
 ) -> Result<()> {
-    node.total = cursor.number()?;
-    node.lines = read_lines(cursor, tree, dialect.names)?;
-    let inlinees = cursor.small()?;
+    let inlinees = read_samples(cursor, tree, dialect.names, &mut node)?;
     if inlinees != 0 {
         node.inlinees = read_inlinees(cursor, tree, dialect, inlinees, depth + 1)?;
     }
@@ -71,6 +69,29 @@ fn read_body(
         node.vtables = read_vtables(cursor, &mut tree.vtables, dialect.names)?;
     }
     tree.pending.push(node);
+    Ok(())
+}
+
+/// Reads a total and lines into `node`, and returns the number of inlinees.
+// This and `read_site` are not always inlined, so that the frames that recurse are small in a debug build.
+#[inline]
+fn read_samples(cursor: &mut Cursor, tree: &mut Tree, names: usize, node: &mut Node) -> Result<u32> {
+    node.total = cursor.number()?;
+    node.lines = read_lines(cursor, tree, names)?;
+    cursor.small()
+}
+
+/// Where an inlinee is, and its name.
+#[inline]
+pub(super) fn read_site(cursor: &mut Cursor, names: usize) -> Result<(Location, NameId)> {
+    Ok((read_location(cursor)?, NameId(cursor.index(names)?)))
+}
+
+#[inline]
+pub(super) fn check_depth(cursor: &Cursor, depth: usize) -> Result<()> {
+    if depth > limits::INLINE_DEPTH {
+        return Err(limits::too_deep().at(cursor.region.place(cursor.position())));
+    }
     Ok(())
 }
 
@@ -95,12 +116,10 @@ fn read_inlinees(
     count: u32,
     depth: usize,
 ) -> Result<Span> {
-    if depth > limits::INLINE_DEPTH {
-        return Err(limits::too_deep().at(cursor.region.place(cursor.position())));
-    }
+    check_depth(cursor, depth)?;
     let start = tree.pending.len();
     for _ in 0..count {
-        let (location, name) = (read_location(cursor)?, NameId(cursor.index(dialect.names)?));
+        let (location, name) = read_site(cursor, dialect.names)?;
         read_body(cursor, tree, dialect, Node { location, name, ..Node::default() }, depth)?;
     }
     Ok(tree.adopt_pending(start))
@@ -125,6 +144,20 @@ pub(super) fn write_location(out: &mut Vec<u8>, location: Location) {
 
 /// Appends the body of `node`, which is tidy.
 pub(super) fn write(out: &mut Vec<u8>, tree: &Tree, node: &Node, with_vtables: bool) {
+    write_samples(out, tree, node);
+    for inlinee in tree.inlinees_of(node) {
+        write_location(out, inlinee.location);
+        put(out, inlinee.name.0.into());
+        write(out, tree, inlinee, with_vtables);
+    }
+    if with_vtables {
+        write_vtables(out, &tree.vtables[node.vtables.range()]);
+    }
+}
+
+/// Up to the number of inlinees.
+#[inline]
+fn write_samples(out: &mut Vec<u8>, tree: &Tree, node: &Node) {
     put(out, node.total);
     put_small(out, node.lines.len());
     for line in &tree.lines[node.lines.range()] {
@@ -137,14 +170,6 @@ pub(super) fn write(out: &mut Vec<u8>, tree: &Tree, node: &Node, with_vtables: b
         }
     }
     put_small(out, node.inlinees.len());
-    for inlinee in &tree.inlinees[node.inlinees.range()] {
-        write_location(out, inlinee.location);
-        put(out, inlinee.name.0.into());
-        write(out, tree, inlinee, with_vtables);
-    }
-    if with_vtables {
-        write_vtables(out, &tree.vtables[node.vtables.range()]);
-    }
 }
 
 fn write_vtables(out: &mut Vec<u8>, vtables: &[Vtable]) {

@@ -1,6 +1,6 @@
 //! Writes raw binary and ExtBinary, in LLVM's order so that the bytes are the same.
 
-use std::io::Write;
+use std::io::{BufWriter, Write};
 
 use super::assembly::Assembly;
 use super::encode::{Encoder, Pieces};
@@ -34,12 +34,11 @@ pub(crate) fn write(
             Diagnostic::new(Code::Unwritable, format!("Eytzinger tables cannot hold {what}")).with_help(help)
         );
     }
-    let (usage, mut warnings) = (survey(profile, options, false)?, Vec::new());
-    let pieces = match options.format {
-        Format::RawBinary => raw(profile, &usage, options)?,
-        _ => ext(profile, &usage, options, 0, &mut warnings)?,
-    };
-    emit(pieces, out).map(|()| warnings)
+    let usage = survey(profile, options, false)?;
+    buffered(out, |out| match options.format {
+        Format::RawBinary => raw(profile, &usage, options, out).map(|()| Vec::new()),
+        _ => ext(profile, &usage, options, 0, out),
+    })
 }
 
 /// Writes ExtBinary with the `summary` of a larger profile, and with every name that `profile` has.
@@ -49,18 +48,19 @@ pub(crate) fn write_slice(
     out: &mut (dyn Write + Send),
     options: &WriteOptions,
 ) -> Result<Vec<Diagnostic>> {
-    let (mut usage, mut warnings) = (survey(profile, options, true)?, Vec::new());
+    let mut usage = survey(profile, options, true)?;
     summary.clone_into(&mut usage.summary);
-    emit(ext(profile, &usage, options, flag::SUMMARY_SLICE, &mut warnings)?, out).map(|()| warnings)
+    buffered(out, |out| ext(profile, &usage, options, flag::SUMMARY_SLICE, out))
 }
 
-fn emit(pieces: Pieces, out: &mut (dyn Write + Send)) -> Result<()> {
-    let mut out = std::io::BufWriter::with_capacity(parallel::BATCH_BYTES, out);
-    pieces.into_iter().try_for_each(|piece| out.write_all(&piece))?;
-    Ok(out.flush()?)
+fn buffered<W: Write, T>(out: W, write: impl FnOnce(&mut BufWriter<W>) -> Result<T>) -> Result<T> {
+    let mut out = BufWriter::with_capacity(4 * parallel::BATCH_BYTES, out);
+    let value = write(&mut out)?;
+    out.flush()?;
+    Ok(value)
 }
 
-fn raw(profile: &Profile, usage: &Usage, options: &WriteOptions) -> Result<Pieces> {
+fn raw(profile: &Profile, usage: &Usage, options: &WriteOptions, out: &mut impl Write) -> Result<()> {
     let traits = profile.traits();
     if traits.context_sensitive || traits.probe_based {
         let kind = if traits.context_sensitive { "context-sensitive" } else { "probe-based" };
@@ -83,10 +83,9 @@ fn raw(profile: &Profile, usage: &Usage, options: &WriteOptions) -> Result<Piece
     leb128::write(&mut header, Version::V103 as u64);
     let encoder = Encoder { profile, usage, with_vtables: false, metadata: None, split: false };
     let ([all, _], _) = encoder.encode();
-    Ok([header, summary::write(&usage.summary), write_strings(&usage.names)]
-        .into_iter()
-        .chain(all.pieces)
-        .collect())
+    out.write_all(&[header, summary::write(&usage.summary)].concat())?;
+    write_strings(&usage.names, out)?;
+    Ok(all.pieces.into_iter().try_for_each(|piece| out.write_all(&piece))?)
 }
 
 fn ext(
@@ -94,8 +93,9 @@ fn ext(
     usage: &Usage,
     options: &WriteOptions,
     summary_flags: u64,
-    warnings: &mut Vec<Diagnostic>,
-) -> Result<Pieces> {
+    out: &mut impl Write,
+) -> Result<Vec<Diagnostic>> {
+    let mut warnings = Vec::new();
     let traits = Traits { md5: profile.traits().md5 || options.use_md5, ..profile.traits() };
     let is_cs = traits.context_sensitive;
     if is_cs && options.split_layout {
@@ -142,16 +142,20 @@ fn ext(
     ]);
     let metadata_flags =
         flags([(shape.checksums, flag::METADATA_CHECKSUMS), (shape.attributes, flag::METADATA_ATTRIBUTES)]);
-    let names = match &usage.name_parts {
-        Some(lengths) => write_guids(lengths, &Guid::of_each(&usage.names)),
-        None if traits.md5 => write_guids(&[usage.names.len()], &Guid::of_each(&usage.names)),
-        None => write_strings(&usage.names),
-    };
     let (symbol_flags, symbols) = symbol_list(&profile.contents.symbols, options)?;
 
     let mut file = Assembly::new(options, usage, is_cs);
     file.section(SectionKind::SUMMARY, summary_flags, vec![summary::write(&usage.summary)])?;
-    file.section(SectionKind::NAMES, name_flags, vec![names])?;
+    if traits.md5 {
+        let lengths = usage.name_parts.map_or(vec![usage.names.len()], Vec::from);
+        file.section(
+            SectionKind::NAMES,
+            name_flags,
+            vec![write_guids(&lengths, &Guid::of_each(&usage.names))],
+        )?;
+    } else {
+        file.strings(name_flags)?;
+    }
     if options.split_layout {
         file.section(SectionKind::RECORDS, 0, nested.pieces)?;
         file.index(0, nested.offsets)?;
@@ -170,7 +174,8 @@ fn ext(
         file.index(0, nested.offsets)?;
         file.section(SectionKind::METADATA, metadata_flags, metadata)?;
     }
-    Ok(file.finish())
+    file.write(out)?;
+    Ok(warnings)
 }
 
 /// The section's flags and contents.

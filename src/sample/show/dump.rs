@@ -63,6 +63,24 @@ fn dump_function(out: &mut Sink, function: &Function) {
 }
 
 fn dump_body(out: &mut Sink, body: Body, head: u64, indent: usize) {
+    dump_counts(out, body, head);
+    dump_lines(out, body, indent);
+    let mut inlinees = body.inlinees().peekable();
+    if inlinees.len() == 0 {
+        return phrase(out, indent, NO_INLINEES);
+    }
+    phrase(out, indent, b"Samples collected in inlined callsites {\n");
+    while let Some(inlinee) = inlinees.next() {
+        dump_site(out, inlinee, indent);
+        dump_body(out, inlinee, 0, indent + 4);
+        if inlinees.peek().is_none_or(|next| next.location() != inlinee.location()) {
+            dump_vtables(out, body, inlinee.location(), indent);
+        }
+    }
+    phrase(out, indent, b"}\n");
+}
+
+fn dump_counts(out: &mut Sink, body: Body, head: u64) {
     if body.checksum() != 0 {
         out.extend_from_slice(b"CFG checksum ");
         print_number(out, body.checksum());
@@ -74,8 +92,6 @@ fn dump_body(out: &mut Sink, body: Body, head: u64, indent: usize) {
     }
     print_number(out, body.lines().len() as u64);
     out.extend_from_slice(b" sampled lines\n");
-    dump_lines(out, body, indent);
-    dump_inlinees(out, body, indent);
 }
 
 fn dump_lines(out: &mut Sink, body: Body, indent: usize) {
@@ -99,22 +115,10 @@ fn dump_lines(out: &mut Sink, body: Body, indent: usize) {
     phrase(out, indent, b"}\n");
 }
 
-fn dump_inlinees(out: &mut Sink, body: Body, indent: usize) {
-    if body.inlinees().len() == 0 {
-        return phrase(out, indent, NO_INLINEES);
-    }
-    phrase(out, indent, b"Samples collected in inlined callsites {\n");
-    let mut inlinees = body.inlinees().peekable();
-    while let Some(inlinee) = inlinees.next() {
-        entry(out, indent, inlinee.location(), b": inlined callee: ");
-        print_name(out, inlinee.name());
-        out.extend_from_slice(b": ");
-        dump_body(out, inlinee, 0, indent + 4);
-        if inlinees.peek().is_none_or(|next| next.location() != inlinee.location()) {
-            dump_vtables(out, body, inlinee.location(), indent);
-        }
-    }
-    phrase(out, indent, b"}\n");
+fn dump_site(out: &mut Sink, inlinee: Body, indent: usize) {
+    entry(out, indent, inlinee.location(), b": inlined callee: ");
+    print_name(out, inlinee.name());
+    out.extend_from_slice(b": ");
 }
 
 #[inline]
@@ -131,7 +135,7 @@ fn phrase(out: &mut Sink, indent: usize, text: &[u8]) {
     out.extend_from_slice(text);
 }
 
-#[inline]
+#[inline(always)]
 fn entry(out: &mut Sink, indent: usize, location: Location, label: &[u8]) {
     print_indent(out, indent + 2);
     print_location(out, location);

@@ -16,10 +16,11 @@ impl Profile {
     pub fn dump_json(&self, out: &mut (dyn Write + Send)) -> Result<()> {
         let Some(last) = self.records().last() else { return Ok(out.write_all(b"[]\n")?) };
         let last = (self.contents.leaf(last.key), self.contents.frames(last.key));
+        let may_escape = needs_escaping(self.contents.names.items());
         out.write_all(b"[\n")?;
         self.print_functions(out, |function, out| {
             print_indent(out, 2);
-            Json { out, indent: 2 }.body(function.body(), Some(function.head()));
+            Json { out, indent: 2, may_escape }.body(function.body(), Some(function.head()));
             let is_last = (function.tree.root.name, function.frames.as_slice()) == last;
             out.extend_from_slice(if is_last { b"\n]\n" } else { b",\n" });
         })
@@ -29,10 +30,44 @@ impl Profile {
 struct Json<'a, 's> {
     out: &'a mut Sink<'s>,
     indent: usize,
+    /// Whether any name needs escaping.
+    may_escape: bool,
+}
+
+/// Without an early exit, the search runs on whole vectors.
+fn needs_escaping(text: &[u8]) -> bool {
+    text.iter().fold(false, |any, &byte| any | (byte.cast_signed() < 0x20) | (byte == b'"') | (byte == b'\\'))
 }
 
 impl Json<'_, '_> {
     fn body(&mut self, body: Body, head: Option<u64>) {
+        self.open_body(body, head);
+        for (number, inlinee) in body.inlinees().enumerate() {
+            self.open_site(number == 0, inlinee.location());
+            self.body(inlinee, None);
+            self.close_all(b"]}");
+        }
+        self.close_all(if body.inlinees().len() == 0 { b"}" } else { b"]}" });
+    }
+
+    fn open_site(&mut self, is_first: bool, location: Location) {
+        if is_first {
+            self.next(b"\"callsites\": ");
+            self.open(b'[');
+        } else {
+            self.next(b"");
+        }
+        self.open_at(location);
+        self.next(b"\"samples\": ");
+        self.open(b'[');
+    }
+
+    fn close_all(&mut self, brackets: &[u8]) {
+        brackets.iter().for_each(|&bracket| self.close(bracket));
+    }
+
+    /// Starts a body's object with all but its inlinees.
+    fn open_body(&mut self, body: Body, head: Option<u64>) {
         self.open(b'{');
         self.name(b"\"name\": ", body.name());
         self.next_number(b"\"total\": ", body.total());
@@ -40,12 +75,6 @@ impl Json<'_, '_> {
             self.next_number(b"\"head\": ", head);
         }
         self.next_list(b"\"body\": ", body.lines(), Self::line);
-        self.next_list(b"\"callsites\": ", body.inlinees(), |json, inlinee| {
-            json.open_at(inlinee.location());
-            json.next_list(b"\"samples\": ", [inlinee].into_iter(), |json, inlinee| json.body(inlinee, None));
-            json.close(b'}');
-        });
-        self.close(b'}');
     }
 
     fn line(&mut self, line: Line) {
@@ -61,8 +90,9 @@ impl Json<'_, '_> {
     }
 
     /// Starts an object with a location's members.
-    #[inline]
+    #[inline(always)]
     fn open_at(&mut self, location: Location) {
+        self.out.spill();
         self.open(b'{');
         self.out.extend_from_slice(b"\"line\": ");
         print_number(self.out, location.line.into());
@@ -85,27 +115,27 @@ impl Json<'_, '_> {
         self.close(b']');
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_number(&mut self, key: &[u8], number: u64) {
         self.next(key);
         print_number(self.out, number);
     }
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self, key: &[u8]) {
         self.out.extend_from_slice(b",\n");
         print_indent(self.out, self.indent);
         self.out.extend_from_slice(key);
     }
 
-    #[inline]
+    #[inline(always)]
     fn open(&mut self, bracket: u8) {
         self.indent += 2;
         self.out.extend_from_slice(&[bracket, b'\n']);
         print_indent(self.out, self.indent);
     }
 
-    #[inline]
+    #[inline(always)]
     fn close(&mut self, bracket: u8) {
         self.indent -= 2;
         self.out.push(b'\n');
@@ -114,11 +144,10 @@ impl Json<'_, '_> {
     }
 
     fn name(&mut self, key: &[u8], name: Name) {
-        let is_special = |&byte: &u8| (byte.cast_signed() < 0x20) | (byte == b'"') | (byte == b'\\');
+        self.out.spill();
         self.out.extend_from_slice(key);
         self.out.push(b'"');
-        // Without an early exit, the search runs on whole vectors.
-        match name.text().filter(|text| text.iter().fold(false, |any, byte| any | is_special(byte))) {
+        match name.text().filter(|text| self.may_escape && needs_escaping(text)) {
             Some(text) => String::from_utf8_lossy(text).bytes().for_each(|byte| self.escape(byte)),
             None => name.print(self.out),
         }

@@ -6,27 +6,57 @@ use crate::sample::model::Location;
 use crate::sample::name::Name;
 use crate::stream::Sink;
 
-#[inline]
+/// A copy of fixed length is a store or two, where one of any length is a call.
+#[inline(always)]
+fn print_start_of<const N: usize>(out: &mut Sink, bytes: &[u8; N], length: usize) {
+    let end = out.len() + length;
+    out.extend_from_slice(bytes);
+    out.truncate(end);
+}
+
+#[inline(always)]
 pub(crate) fn print_indent(out: &mut Sink, spaces: usize) {
-    // A copy of fixed length is a single store, where one of any length is a call.
-    const USUAL: [u8; 32] = [b' '; 32];
+    const USUAL: [u8; 64] = [b' '; 64];
+    if spaces <= USUAL.len() { print_start_of(out, &USUAL, spaces) } else { print_deep_indent(out, spaces) }
+}
+
+#[inline(never)]
+fn print_deep_indent(out: &mut Sink, spaces: usize) {
     out.spill();
-    let end = out.len() + spaces;
-    out.extend_from_slice(&USUAL);
-    out.resize(end, b' ');
+    out.extend(std::iter::repeat_n(b' ', spaces));
 }
 
-#[inline]
-pub(crate) fn print_number(out: &mut Sink, number: u64) {
-    match number {
-        ..10 => out.push(b'0' + number as u8),
-        10..100 => out.extend_from_slice(&[b'0' + number as u8 / 10, b'0' + number as u8 % 10]),
-        _ => out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes()),
+/// The four digits of each number below 10,000, the first in the lowest byte.
+static DIGITS: [u32; 10_000] = {
+    let (mut table, mut number) = ([0; 10_000], 0);
+    while number < 10_000 {
+        table[number as usize] =
+            (number / 1000) | (number / 100 % 10) << 8 | (number / 10 % 10) << 16 | (number % 10) << 24;
+        number += 1;
     }
+    table
+};
+
+/// A count's length cannot be predicted, so up to eight digits take no branch on it.
+#[inline(always)]
+pub(crate) fn print_number(out: &mut Sink, number: u64) {
+    let Some(&high) = DIGITS.get(usize::try_from(number / 10_000).unwrap_or(usize::MAX)) else {
+        return print_long_number(out, number);
+    };
+    let digits = u64::from(high) | u64::from(DIGITS[(number % 10_000) as usize]) << 32;
+    let zeros = (digits | 1 << 56).trailing_zeros() as usize / 8;
+    let text = (digits | u64::from_le_bytes([b'0'; 8])) >> (8 * zeros);
+    print_start_of(out, &text.to_le_bytes(), 8 - zeros);
 }
 
-#[inline]
+#[inline(never)]
+fn print_long_number(out: &mut Sink, number: u64) {
+    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+}
+
+#[inline(always)]
 pub(crate) fn print_location(out: &mut Sink, location: Location) {
+    out.spill();
     print_number(out, location.line.into());
     if location.discriminator != 0 {
         out.push(b'.');
@@ -65,4 +95,20 @@ pub(crate) fn print_vtables(out: &mut Sink, body: Body, location: Location) {
         out.push(b' ');
     }
     out.push(b'\n');
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_of_every_length_print_as_std_has_them() {
+        let edges =
+            (0..20).flat_map(|power| [10u64.pow(power) - 1, 10u64.pow(power), u64::MAX / 10u64.pow(power)]);
+        for number in edges.chain(0..=10_000) {
+            let mut text = Vec::new();
+            Sink::collect(&mut text, |out| print_number(out, number));
+            assert_eq!(text, number.to_string().as_bytes());
+        }
+    }
 }

@@ -113,18 +113,7 @@ impl Printer<'_, '_> {
             .vtable_locations()
             .partition(|&location| !body.has_line_at(location) && body.has_inlinee_at(location));
 
-        let mut waiting = with_lines.as_slice();
-        for line in body.lines() {
-            self.vtables_before(Some(line.location()), &mut waiting, body, depth);
-            self.start(depth, line.location());
-            print_number(self.out, line.count());
-            for (callee, count) in line.calls() {
-                self.out.push(b' ');
-                print_named_count(self.out, callee, count);
-            }
-            self.out.push(b'\n');
-        }
-        self.vtables_before(None, &mut waiting, body, depth);
+        self.lines(body, &with_lines, depth);
 
         let mut waiting = with_inlinees.as_slice();
         for inlinee in body.inlinees() {
@@ -142,6 +131,20 @@ impl Printer<'_, '_> {
         if body.attributes().0 != 0 {
             self.metadata(depth, b"!Attributes: ", body.attributes().0.into());
         }
+    }
+
+    fn lines(&mut self, body: Body, mut waiting: &[Location], depth: usize) {
+        for line in body.lines() {
+            self.vtables_before(Some(line.location()), &mut waiting, body, depth);
+            self.start(depth, line.location());
+            print_number(self.out, line.count());
+            for (callee, count) in line.calls() {
+                self.out.push(b' ');
+                print_named_count(self.out, callee, count);
+            }
+            self.out.push(b'\n');
+        }
+        self.vtables_before(None, &mut waiting, body, depth);
     }
 
     /// Prints the vtables at those `waiting` locations that come before `limit`.

@@ -1,13 +1,12 @@
 //! Drops parts of a profile: functions by name or to reach a size, and vtable counts.
 
-use std::io::{self, Write};
-
 use crate::sample::function::Function;
 use crate::sample::profile::Profile;
 use crate::sample::read::Format;
 use crate::sample::tidy::Rule;
 use crate::sample::tree::Span;
 use crate::sample::write::WriteOptions;
+use crate::stream::ByteCount;
 use crate::{Code, Diagnostic, Result, parallel};
 
 impl Profile {
@@ -37,7 +36,7 @@ impl Profile {
             self.contents.traits.unique_suffixes |= self.uses_unique_suffixes();
         }
         loop {
-            let mut size = Size(0);
+            let mut size = ByteCount::default();
             self.write(&mut size, options)?;
             if size.0 <= limit && !self.is_empty() {
                 return Ok(());
@@ -67,19 +66,5 @@ impl Profile {
         let is_unique: Vec<bool> = self.contents.all_names().map(|name| name.has_unique_suffix()).collect();
         let uses_one = |function: &Function| function.name_ids().any(|name| is_unique[name.index()]);
         is_unique.contains(&true) && self.find_function(uses_one).is_some()
-    }
-}
-
-/// Counts bytes.
-struct Size(u64);
-
-impl Write for Size {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0 += bytes.len() as u64;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }
