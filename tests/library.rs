@@ -1,12 +1,13 @@
 //! The library at sizes that start threads, at its limits, and against outside values.
 
+use std::io;
 use std::num::NonZeroU64;
 
 use md5::{Digest, Md5};
 use profseal::harness::sample::{Flavour, Layout, Model, generate};
 use profseal::sample::{
-    BodyBuilder, Builder, Format, Grouping, Guid, Merger, ModuleOptions, Name, Profile, Reader, SectionKind,
-    SectionTable, Traits, Version, WriteOptions,
+    BodyBuilder, Builder, Details, Format, Grouping, Guid, Merger, ModuleOptions, Name, Overlap, Profile,
+    Reader, SectionKind, SectionTable, Slice, Suffixes, Thresholds, Traits, Version, WriteOptions,
 };
 use profseal::{Code, Place, inspect, limits};
 
@@ -71,19 +72,19 @@ fn large_profiles_give_the_same_bytes_on_any_number_of_threads() {
 
 #[test]
 fn a_writer_that_fails_or_panics_stops_every_thread() {
-    struct Broken(fn() -> std::io::Result<usize>);
-    impl std::io::Write for Broken {
-        fn write(&mut self, _: &[u8]) -> std::io::Result<usize> {
+    struct Broken(fn() -> io::Result<usize>);
+    impl io::Write for Broken {
+        fn write(&mut self, _: &[u8]) -> io::Result<usize> {
             self.0()
         }
 
-        fn flush(&mut self) -> std::io::Result<()> {
+        fn flush(&mut self) -> io::Result<()> {
             Ok(())
         }
     }
     let profile = generate(Flavour::default(), 3000, 1).to_profile().unwrap();
     let dump = |write| on_threads(4, || std::panic::catch_unwind(|| profile.dump(&mut Broken(write))));
-    assert_eq!(dump(|| Err(std::io::ErrorKind::StorageFull.into())).unwrap().unwrap_err().code(), Code::Io);
+    assert_eq!(dump(|| Err(io::ErrorKind::StorageFull.into())).unwrap().unwrap_err().code(), Code::Io);
     assert!(dump(|| panic!("on purpose")).is_err());
 }
 
@@ -196,6 +197,7 @@ fn nested(depth: usize) -> profseal::Result<Profile> {
     builder.finish()
 }
 
+/// On the 2 MiB stack of a test's thread, which is what any thread gets.
 #[test]
 fn nesting_works_up_to_its_limit_and_is_refused_past_it() {
     let deepest = nested(limits::INLINE_DEPTH).unwrap();
@@ -204,8 +206,22 @@ fn nesting_works_up_to_its_limit_and_is_refused_past_it() {
         let mut merger = Merger::default();
         (0..2).for_each(|_| merger.add("deep", Profile::read(&file).unwrap(), NonZeroU64::MIN).unwrap());
         assert_eq!(merger.finish().0.summary().total_count, 2 * (limits::INLINE_DEPTH as u64 + 1));
-        assert!(inspect::check(&file).passed() && Reader::open(&file).unwrap().get("f").unwrap().is_some());
+        assert!(inspect::check(&file).passed());
+        let (reader, mut slice) = (Reader::open(&file).unwrap(), Vec::new());
+        Slice::new(&reader, &["f".into()], &[Suffixes::All]).unwrap().write(&mut slice).unwrap();
+        assert_eq!(Profile::read(&slice).unwrap().summary(), deepest.summary());
     }
+    deepest.dump(&mut io::sink()).and_then(|()| deepest.dump_json(&mut io::sink())).unwrap();
+    assert_eq!(
+        Overlap::new(deepest.clone(), deepest.clone(), &Thresholds::default()).unwrap().similarity(),
+        1.0
+    );
+    let contexts =
+        (0..=limits::INLINE_DEPTH).map(|depth| format!("[{}f]:1:1\n 2: 1\n", "f:1 @ ".repeat(depth)));
+    let mut profile = Profile::read(&contexts.collect::<String>()).unwrap();
+    profile.nest(false).unwrap();
+    assert_eq!((profile.len(), profile.flatten().len(), profile.summary().num_counts), (1, 0, 2));
+
     assert_eq!(nested(limits::INLINE_DEPTH + 1).unwrap_err().code(), Code::Limit);
     let text: String = (1..=limits::INLINE_DEPTH + 1).map(|depth| format!("{:depth$}1: f:1\n", "")).collect();
     assert_eq!(Profile::read(&format!("f:1:1\n{text}")).unwrap_err().code(), Code::Limit);
@@ -284,4 +300,35 @@ fn the_builder_reports_its_first_mistake() {
         mistake(Traits { context_sensitive: true, ..Traits::default() }, "f".into()),
         Code::MixedProfile
     );
+}
+
+#[test]
+fn a_filter_may_spell_out_a_context_as_long_as_its_limit() {
+    let retain = |last: &str| {
+        let (name, mut builder) =
+            ("n".repeat(1 << 14), Builder::new(Traits { context_sensitive: true, ..Traits::default() }));
+        let frames = std::iter::repeat_n(name.as_str(), limits::CONTEXT_TEXT >> 14).chain([last]);
+        builder.context(frames.map(|name| (name.into(), 1.into())), 1, 1, |_| {});
+        builder.finish().unwrap().retain(|_| true).map_err(|error| error.code())
+    };
+    assert_eq!((retain(""), retain("n")), (Ok(()), Err(Code::Limit)));
+}
+
+/// `printed` is what llvm-profdata 22 prints of the two profiles for `show --show-format=json base`,
+/// `show --detailed-summary --hot-func-list base` and `overlap --value-cutoff=60 --similarity-cutoff=600000
+/// --function=ex base test`, each with `--sample`.
+#[test]
+fn reports_are_those_of_llvm() {
+    let [base, test] = [include_str!("llvm/reports/base"), include_str!("llvm/reports/test")];
+    let (base, test, mut printed) = (Profile::read(base).unwrap(), Profile::read(test).unwrap(), Vec::new());
+    base.dump_json(&mut printed).and_then(|()| base.dump(&mut printed)).unwrap();
+    printed.extend(base.summary().to_string().bytes());
+    base.dump_hot_functions(&mut printed, &base.summary(), None).unwrap();
+    let details = Details { name_contains: b"ex", min_count: 60, similarity_below: 0.6 };
+    Overlap::new(base, test, &Thresholds::default())
+        .unwrap()
+        .write(&mut printed, ["base", "test"], &details)
+        .unwrap();
+    let (expected, printed) = (include_str!("llvm/reports/printed"), String::from_utf8(printed).unwrap());
+    assert!(printed == expected, "{}", profseal::harness::difference(expected, &printed));
 }

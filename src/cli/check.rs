@@ -9,13 +9,15 @@ use profseal::{Code, Finding, Input, Place, Result};
 use serde_json::{Value, json};
 
 use super::llvm_style::parse_release;
-use super::{Status, streams};
+use super::{Status, messages, progress, streams};
 
 /// Say whether profiles are sound, and whether the compiler will read them as they were meant
 ///
 /// Reads each file whole, holds its index to its records and its summary to its counts, and prints one verdict for it. The exit status is 1 if any file has an error.
 #[derive(Args)]
-#[command(after_help = "Example:\n  profseal check app.afdo && clang -O2 -fprofile-sample-use=app.afdo ...")]
+#[command(
+    after_help = "Examples:\n  profseal check app.afdo\n  profseal check app.afdo --binary app --min-match 90 --for llvm-19\n  profseal check hosts/* --json"
+)]
 pub struct Check {
     /// Files of any kind
     #[arg(value_name = "FILE", required = true)]
@@ -32,7 +34,7 @@ pub struct Check {
 pub struct Standards {
     /// Also say how much of each profile applies to this program
     #[arg(long, value_name = "ELF")]
-    binary: Option<PathBuf>,
+    pub binary: Option<PathBuf>,
     /// Fail if less of a profile than this applies to the binary [default for sample profiles: 50]
     #[arg(long, value_name = "PERCENT", requires = "binary", value_parser = parse_percent)]
     min_match: Option<f64>,
@@ -67,10 +69,12 @@ impl Check {
         let (mut status, mut objects) = (Status::Yes, Vec::new());
         let binary = self.standards.open_binary()?;
         let options = self.standards.options(binary.as_deref());
+        progress::count(self.files.len(), "files");
         for path in &self.files {
-            let report = match streams::open(path) {
-                Ok(input) => inspect::check_with(&input, &options),
-                Err(unreadable) => Report { description: None, findings: vec![unreadable.error()] },
+            let input = streams::open(path);
+            let report = match &input {
+                Ok(input) => inspect::check_with(input, &options),
+                Err(unreadable) => Report { description: None, findings: vec![unreadable.clone().error()] },
             };
             status = status.max(match report.findings.first().map(|finding| finding.diagnostic.code()) {
                 Some(Code::Io | Code::Usage | Code::BadElf) => Status::Unable,
@@ -80,8 +84,9 @@ impl Check {
             if self.json {
                 objects.push(to_json(path, &report));
             } else {
-                print(path, report)?;
+                print(path, input.as_deref().unwrap_or_default(), report)?;
             }
+            progress::advance();
         }
         if self.json {
             streams::print(format!("{:#}\n", Value::Array(objects)))?;
@@ -90,10 +95,10 @@ impl Check {
     }
 }
 
-fn print(path: &Path, report: Report) -> Result<()> {
+fn print(path: &Path, file: &[u8], report: Report) -> Result<()> {
     let verdict = if report.passed() { "ok" } else { "FAILED" };
     for Finding { severity, diagnostic } in report.findings {
-        streams::report(&Finding { severity, diagnostic: diagnostic.in_file(path) });
+        messages::report_in(&Finding { severity, diagnostic: diagnostic.in_file(path) }, file);
     }
     let description = report.description.map(|description| format!(" ({description})")).unwrap_or_default();
     streams::print(format!("{}: {verdict}{description}\n", path.display()))

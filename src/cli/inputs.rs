@@ -9,7 +9,7 @@ use profseal::sample::Renames;
 use profseal::{Code, Diagnostic, Output, Place, Result};
 use walkdir::WalkDir;
 
-use super::streams;
+use super::{messages, streams};
 
 /// [`read_lines`], without comments.
 pub fn read_list(path: &Path) -> Result<Vec<(usize, Vec<u8>)>> {
@@ -92,7 +92,7 @@ impl WeightedFile {
     }
 
     /// The file itself or, for a directory, every file below it in sorted order.
-    pub fn expand(self) -> Result<Vec<Self>> {
+    pub fn expand(self, output: &Path) -> Result<Vec<Self>> {
         if !self.path.is_dir() {
             return Ok(vec![self]);
         }
@@ -104,6 +104,13 @@ impl WeightedFile {
             if entry.file_type().is_file() && !is_unfinished {
                 files.push(Self { weight: self.weight, path: entry.into_path() });
             }
+        }
+        if streams::keep_apart(files.iter().map(|file| &file.path), [&output.to_owned()]).is_err() {
+            let message =
+                format!("the output is in {}, so its old samples are added too", self.path.display());
+            messages::warn([Diagnostic::new(Code::Usage, message)
+                .in_file(output)
+                .with_help("write it elsewhere")]);
         }
         Ok(files)
     }

@@ -12,7 +12,7 @@ use profseal::{Code, Diagnostic, Result};
 
 use super::inputs::read_list;
 use super::llvm_style::Reading;
-use super::{Status, streams};
+use super::{Status, messages, streams};
 
 /// How many missing names are spelled out.
 const MISSES_SHOWN: usize = 5;
@@ -23,7 +23,7 @@ const MISSES_SHOWN: usize = 5;
 #[derive(Args)]
 #[command(
     group = ArgGroup::new("wanted").required(true).multiple(true),
-    after_help = "Examples:\n  profseal lookup app.afdo main _Z5parsePKc\n  profseal lookup app.afdo --names module.txt -o module.afdo"
+    after_help = "Examples:\n  profseal lookup app.afdo main parse\n  profseal lookup app.afdo --names module.txt -o module.afdo"
 )]
 pub struct Lookup {
     /// The profile
@@ -43,6 +43,9 @@ pub struct Lookup {
     /// Write a slice instead: a small profile that does for a module with these functions what the whole one does
     #[arg(long, short, value_name = "SLICE")]
     output: Option<PathBuf>,
+    /// Print the functions as `show --json` does
+    #[arg(long, conflicts_with = "output")]
+    json: bool,
     #[command(flatten)]
     reading: Reading,
 }
@@ -68,17 +71,17 @@ impl Lookup {
         let in_file = |error: Diagnostic| error.in_file(&self.profile);
         let reader = Reader::open_with(&input, &self.reading.options()?).map_err(in_file)?;
         if let Some(output) = &self.output {
-            streams::keep_apart([&self.profile], [output])?;
+            streams::keep_apart(self.names.iter().chain([&self.profile]), [output])?;
             // A list of names does not say which policy each function has.
             let policies = self.suffixes.as_ref().map_or(Suffixes::value_variants(), std::slice::from_ref);
             let slice = Slice::new(&reader, &names, policies).map_err(in_file)?;
-            streams::warn(streams::write_to(output, |out| slice.write(out))?);
+            messages::warn(streams::write_to(output, |out| slice.write(out))?);
             return Ok(Status::Yes);
         }
         let stored = reader.stored_names(names.iter().copied(), self.suffixes.unwrap_or(Suffixes::None));
         let exactly = ModuleOptions { suffixes: Suffixes::None, skip_flat: false };
         let functions = reader.load_module(stored.iter().copied(), &exactly).map_err(in_file)?;
-        print(&reader, &functions)?;
+        print(&reader, &functions, self.json)?;
 
         let mut found: HashSet<Name> = functions.iter().map(Function::name).collect();
         if !self.guid.is_empty() {
@@ -96,7 +99,7 @@ impl Lookup {
             shown.extend(
                 (missing.len() > MISSES_SHOWN).then(|| format!("and {} more", missing.len() - MISSES_SHOWN)),
             );
-            streams::report(
+            messages::report(
                 &in_file(Diagnostic::new(
                     Code::NotFound,
                     format!("no top-level function for {}", shown.join(", ")),
@@ -108,13 +111,16 @@ impl Lookup {
     }
 }
 
-fn print(reader: &Reader, functions: &[Function]) -> Result<()> {
-    if functions.is_empty() {
+fn print(reader: &Reader, functions: &[Function], as_json: bool) -> Result<()> {
+    if functions.is_empty() && !as_json {
         return Ok(());
     }
     let mut found = Builder::new(reader.traits());
     functions.iter().for_each(|function| found.copy(function));
     let found = found.finish()?;
+    if as_json {
+        return streams::write_to(Path::new("-"), |out| found.dump_json(out));
+    }
     // This is for reading, so an odd name is shown as it is.
     let options = WriteOptions { allow_loss: true, ..WriteOptions::new(Format::Text) };
     streams::write_to(Path::new("-"), |out| found.write(out, &options)).map(drop)

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use profseal::Result;
-use profseal::sample::{self, Details};
+use profseal::sample::{self, Details, Venn};
+use serde_json::{Value, json};
 
 use super::llvm_style::{Reading, Summarising, ignored, switch_takes_value};
 use super::{Status, streams};
@@ -16,7 +17,7 @@ use super::{Status, streams};
     args_override_self = true,
     args = ignored(&["cs"]),
     mut_args = switch_takes_value,
-    after_help = "Example:\n  profseal overlap last-week.afdo today.afdo --similarity-cutoff=800000"
+    after_help = "Examples:\n  profseal overlap old.afdo app.afdo --similarity-cutoff=800000\n  profseal overlap old.afdo app.afdo --json"
 )]
 pub struct Overlap {
     /// The profile to compare with
@@ -32,6 +33,9 @@ pub struct Overlap {
     /// Add a row for each function of both whose similarity is below N millionths
     #[arg(long, value_name = "N", default_value_t)]
     similarity_cutoff: u64,
+    /// Print the figures for the whole profiles as a JSON object
+    #[arg(long, conflicts_with_all = ["function", "value_cutoff", "similarity_cutoff"])]
+    json: bool,
     /// Where to write
     #[arg(long, short, value_name = "FILE", default_value = "-")]
     output: PathBuf,
@@ -43,10 +47,14 @@ pub struct Overlap {
 
 impl Overlap {
     pub fn run(self) -> Result<Status> {
+        streams::keep_apart([&self.base, &self.test], [&self.output])?;
         let options = self.reading.options()?;
         let (base, test) =
             (streams::read_profile(&self.base, &options)?, streams::read_profile(&self.test, &options)?);
         let overlap = sample::Overlap::new(base, test, &self.summarising.thresholds())?;
+        if self.json {
+            return streams::save(&self.output, format!("{:#}\n", to_json(&overlap))).map(|()| Status::Yes);
+        }
         let details = Details {
             name_contains: self.function.as_deref().unwrap_or_default().as_encoded_bytes(),
             min_count: self.value_cutoff.unwrap_or(u64::MAX),
@@ -56,4 +64,21 @@ impl Overlap {
         streams::write_to(&self.output, |out| overlap.write(out, [&base, &test], &details))?;
         Ok(Status::Yes)
     }
+}
+
+fn to_json(overlap: &sample::Overlap) -> Value {
+    let totals = overlap.totals();
+    let sides = |[base, test]: [u64; 2]| json!({ "base": base.to_string(), "test": test.to_string() });
+    let venn =
+        |Venn { both, only: [base, test] }| json!({ "both": both, "only_base": base, "only_test": test });
+    json!({
+        "similarity": overlap.similarity(),
+        "samples": sides(totals.samples),
+        "unique_samples": sides(totals.unique_samples),
+        "common_samples": totals.common_samples.to_string(),
+        "union_samples": totals.union_samples.to_string(),
+        "functions": venn(totals.functions),
+        "hot_functions": venn(totals.hot_functions),
+        "hot_lines": venn(totals.hot_lines),
+    })
 }

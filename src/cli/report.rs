@@ -12,7 +12,9 @@ use super::{Status, streams};
 ///
 /// A sample profile's page has its hot functions and their inlinees; a cluster profile's, its hot control-flow graphs; and a plan's weighted profile's, its classes, atoms and joins. With --binary, the first two also show how much applies. The page needs no other file and runs no script.
 #[derive(Args)]
-#[command(after_help = "Example:\n  profseal report app.afdo --binary app -o app.html")]
+#[command(
+    after_help = "Examples:\n  profseal report app.afdo -o app.html\n  profseal report app.afdo --binary app -o app.html"
+)]
 pub struct Report {
     /// The profile
     file: PathBuf,
@@ -28,7 +30,8 @@ pub struct Report {
 
 impl Report {
     pub fn run(self) -> Result<Status> {
-        streams::keep_apart([&self.file], [&self.output])?;
+        let binaries = self.standards.binary.iter().chain(&self.old_binary);
+        streams::keep_apart(binaries.chain([&self.file]), [&self.output])?;
         let (input, binary) = (streams::open(&self.file)?, self.standards.open_binary()?);
         let title = self.file.file_name().unwrap_or_default().to_string_lossy();
         let old_binary = self.old_binary.as_deref().map(streams::open).transpose()?;

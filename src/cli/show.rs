@@ -10,7 +10,7 @@ use profseal::sample::{Format, Profile, ReadOptions, Reader, SectionTable};
 use profseal::{Code, Diagnostic, Input, Result};
 
 use super::llvm_style::{Reading, Summarising, ignored, switch_takes_value};
-use super::{Status, streams};
+use super::{Status, messages, streams};
 
 const FOR_INSTRUMENTATION: &[&str] = &[
     "binary-ids",
@@ -85,6 +85,7 @@ type Out<'a> = &'a mut (dyn Write + Send);
 
 impl Show {
     pub fn run(self) -> Result<Status> {
+        streams::keep_apart([&self.file], [&self.output])?;
         let (options, input) = (self.reading.options()?, streams::open(&self.file)?);
         let is_json = self.json || self.show_format == ShowFormat::Json;
         let function = self.function.as_deref().filter(|name| !self.all_functions && !name.is_empty());
@@ -111,7 +112,7 @@ impl Show {
             return Ok(out.write_all(SectionTable::read(input)?.to_string().as_bytes())?);
         }
         Profile::read(input)?;
-        streams::warn([
+        messages::warn([
             Diagnostic::new(Code::IgnoredOption, format!("{format} has no sections")).in_file(&self.file)
         ]);
         Ok(())
@@ -124,7 +125,7 @@ impl Show {
                 Diagnostic::new(Code::NotFound, format!("no top-level function is called {name:?}"))
                     .in_file(&self.file);
             let is_cs = reader.traits().context_sensitive;
-            streams::warn([if is_cs {
+            messages::warn([if is_cs {
                 warning.with_help("`profseal lookup` finds a function's contexts")
             } else {
                 warning

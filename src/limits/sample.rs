@@ -49,3 +49,16 @@ impl InflationBudget {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sections_share_one_allowance_beyond_the_ratio() {
+        let mut budget = InflationBudget::new();
+        assert!(budget.charge(10, 2560 + (3 << 20)).is_ok() && budget.charge(10, 2560 + (1 << 20)).is_ok());
+        assert!(budget.charge(10, 2560).is_ok());
+        assert_eq!(budget.charge(10, 2561).unwrap_err().code(), Code::Limit);
+    }
+}

@@ -62,7 +62,7 @@ pub use merge::Merger;
 pub(crate) use model::NameId;
 pub use model::{Attributes, Location, Traits};
 pub use name::{Guid, Name, Suffixes};
-pub use overlap::{Details, Overlap};
+pub use overlap::{Details, Overlap, Totals, Venn};
 pub use profile::Profile;
 pub use read::{DiscriminatorPass, Format, ReadOptions};
 pub use reader::{ModuleOptions, Reader};

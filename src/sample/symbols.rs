@@ -21,10 +21,12 @@ impl Symbols {
 
     pub fn absorb(&mut self, other: &Self) {
         other.names.iter().for_each(|name| _ = self.names.intern(name));
-        if !other.guids.is_empty() {
-            self.guids.extend(&other.guids);
+        // Repeats are dropped only when the list is full, or many inputs would each sort all of it.
+        if self.guids.len() + other.guids.len() > self.guids.capacity() {
             sort_guids(&mut self.guids);
+            self.guids.reserve(self.guids.len() + other.guids.len());
         }
+        self.guids.extend(&other.guids);
     }
 
     pub fn sort(&mut self) {

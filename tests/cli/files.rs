@@ -150,3 +150,105 @@ fn a_damaged_index_can_be_rebuilt() {
         scratch.expect(0, "check out");
     }
 }
+
+/// Each command that has `-o`, as it reads `IN`.
+const WRITERS: [&str; 6] =
+    ["merge IN", "merge IN --text", "show IN", "overlap IN in", "lookup IN --names names", "report IN"];
+
+#[cfg(target_os = "linux")]
+#[test]
+fn no_command_loses_anything_to_a_full_disk_or_a_pipe() {
+    let scratch = Scratch::new();
+    scratch.write("in", PROFILE).write("names", "main\n");
+    for command in WRITERS {
+        let (plain, piped) = (command.replace("IN", "in"), command.replace("IN", "-"));
+        let run = |script: String| {
+            let output = shell(scratch.write("out", "old"), &script);
+            assert_eq!(file_count(&scratch), 3, "{script}");
+            (output.status.code().unwrap(), printed(&output))
+        };
+        for full in [
+            format!(r#"trap '' XFSZ; ulimit -f 0; "$0" {plain} -o out"#),
+            format!(r#""$0" {plain} -o /dev/full"#),
+            format!(r#""$0" {plain} -o - > /dev/full"#),
+        ] {
+            let (status, message) = run(full);
+            assert!(status == 2 && message.starts_with("error[io]"), "{command}: {message}");
+            assert_eq!(scratch.text("out"), "old");
+        }
+        let (reader, closed) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = scratch.profseal(&format!("{plain} -o -")).stdout(closed).output().unwrap();
+        assert!(output.status.success() && output.stderr.is_empty(), "{command}");
+
+        // Two of them print the input's name.
+        let expected = run(format!(r#""$0" {piped} -o - < in"#));
+        assert_eq!(run(format!(r#"cat in | "$0" {piped} -o out && cat out"#)), (0, expected.1));
+    }
+    assert_eq!(shell(&scratch, r#""$0" check in > /dev/full"#).status.code(), Some(2));
+    assert!(printed(&shell(&scratch, r#"cat in | "$0" check -"#)).starts_with("-: ok"));
+}
+
+#[test]
+fn only_a_merged_profile_may_replace_an_input() {
+    let scratch = Scratch::new();
+    scratch.write("in", PROFILE).write("other", PROFILE);
+    for command in [
+        "show other",
+        "overlap other in",
+        "overlap in other",
+        "lookup other main",
+        "lookup in --names other",
+        "report other",
+        "report in --binary other",
+        "report in --binary in --old-binary other",
+        "merge in -r other",
+        "merge in --rename-for other",
+        "merge in --prof-sym-list other",
+    ] {
+        assert!(
+            scratch.expect(2, &format!("{command} -o ./other")).contains("would replace an input"),
+            "{command}"
+        );
+        assert_eq!(scratch.text("other"), PROFILE);
+    }
+    scratch.write("list", "in\n").write("hosts/a", PROFILE).expect(2, "merge -f list -o list");
+    assert_eq!(scratch.expect(0, "merge hosts -o hosts/sum"), "");
+    assert!(scratch.expect(0, "merge hosts -o hosts/sum").contains("its old samples are added too"));
+}
+
+#[test]
+fn text_as_people_save_it_reads_as_the_clean_file() {
+    let scratch = Scratch::new();
+    let profile = "größe:9:1\n 1: 5 mäin:3 g:2\n 2: g:4\n  1: 4\ng:1:1\n 1: 1\n";
+    scratch.write("prófile", profile);
+    type Saving = fn(&str) -> String;
+    let savings: [Saving; 6] = [
+        |text| format!("\u{feff}{text}"),
+        |text| text.replace('\n', "\r\n"),
+        |text| text.replace('\n', " \t\n"),
+        |text| format!("\n{}", text.replace('\n', "\n\n \n")),
+        |text| text.trim_end().into(),
+        |text| text.replace(": ", ":\t").replace(" g", "\tg").replace(',', ",\t"),
+    ];
+    for (command, clean) in [
+        ("merge --text tëxt", profile),
+        ("merge --text -f tëxt", "2,prófile\nprófile\n"),
+        ("merge --text prófile -r tëxt", "größe groß\nmäin go\n"),
+        ("merge --text prófile --prof-sym-list tëxt", "größe\nkalt\n"),
+        ("lookup prófile --names tëxt", "größe\ng\n"),
+    ] {
+        let result = |text: &str| stdout_of(&mut scratch.write("tëxt", text).profseal(command));
+        let expected = result(clean);
+        for text in savings.map(|save| save(clean)) {
+            assert!(result(&text) == expected, "{command}: {text:?}");
+        }
+        for encode in [u16::to_le_bytes, u16::to_be_bytes] {
+            scratch.write(
+                "tëxt",
+                format!("\u{feff}{clean}").encode_utf16().flat_map(encode).collect::<Vec<_>>(),
+            );
+            assert!(scratch.expect(2, command).contains("UTF-16"), "{command}");
+        }
+    }
+}

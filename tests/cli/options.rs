@@ -2,9 +2,10 @@
 
 use insta::assert_snapshot;
 use profseal::sample::{Builder, Traits};
+use serde_json::{Value, json};
 
 use crate::messages::{PROFILE, session};
-use crate::support::{Scratch, stdout_of};
+use crate::support::{PROFSEAL, Scratch, stdout_of};
 
 fn text(scratch: &Scratch, arguments: &str) -> String {
     String::from_utf8(stdout_of(&mut scratch.profseal(&format!("merge --text {arguments}")))).unwrap()
@@ -54,6 +55,45 @@ fn a_filter_refuses_a_context_past_the_limit() {
     scratch.write("in", builder.finish().unwrap().to_bytes(&Default::default()).unwrap());
     scratch.expect(3, "merge in --function=x -o out");
     scratch.expect(3, "overlap in in --function=x");
+}
+
+#[test]
+fn overlap_and_lookup_print_json() {
+    let scratch = Scratch::new();
+    scratch.write("base", "f:10:1\n 1: 5\n 2: 5\n").write("test", "f:40:1\n 1: 20\n 2: 4\ng:8:0\n 1: 8\n");
+    let json =
+        |arguments| serde_json::from_slice::<Value>(&stdout_of(&mut scratch.profseal(arguments))).unwrap();
+    let (mut overlap, venn) =
+        (json("overlap base test --json"), json!({"both": 1, "only_base": 0, "only_test": 1}));
+    // Two thirds of f's samples are spread alike, its shares differ by a quarter, and their mean is seven eighths.
+    assert!((overlap["similarity"].take().as_f64().unwrap() - 2.0 / 3.0 * 0.75 * 0.875).abs() < 1e-9);
+    let expected = json!({
+        "similarity": null,
+        "samples": {"base": "10", "test": "32"},
+        "unique_samples": {"base": "0", "test": "8"},
+        "common_samples": "9",
+        "union_samples": "33",
+        "functions": venn,
+        "hot_functions": venn,
+        "hot_lines": {"both": 2, "only_base": 0, "only_test": 1},
+    });
+    assert_eq!(overlap, expected);
+    assert_eq!(
+        json("lookup test g --json"),
+        json!([{"name": "g", "total": 8, "head": 0, "body": [{"line": 1, "samples": 8}]}])
+    );
+    assert!(scratch.expect(1, "lookup test absent --json").starts_with("[]\n"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_list_of_c_names_is_a_symbol_order_only_beside_a_binary() {
+    let scratch = Scratch::new();
+    scratch.write("order", "inflate\ncrc32\n");
+    assert!(scratch.expect(1, "check order").contains("symbol order, add --binary"));
+    assert!(
+        scratch.expect(1, &format!("check order --binary '{PROFSEAL}'")).contains("FAILED (symbol order")
+    );
 }
 
 #[test]

@@ -10,7 +10,7 @@ use profseal::{Code, Result};
 
 use super::pattern::Pattern;
 use crate::cli::inputs::read_renames;
-use crate::cli::streams;
+use crate::cli::{messages, streams};
 
 #[derive(Args)]
 #[command(next_help_heading = "Changing, in this order")]
@@ -51,6 +51,10 @@ enum Layout {
 }
 
 impl Changing {
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.remapping_file.iter().chain(&self.rename_for)
+    }
+
     /// What applies to each input.
     pub fn renames(&self) -> Result<Option<Renames>> {
         self.remapping_file.as_deref().map(read_renames).transpose()
@@ -65,11 +69,11 @@ impl Changing {
         if merge || trim {
             let merge_depth = merge.then_some(self.sample_frame_depth_for_cold_context);
             let threshold = thresholds.cold(profile)?;
-            streams::warn(profile.reduce_cold_contexts(&ColdContexts { threshold, merge_depth, trim }));
+            messages::warn(profile.reduce_cold_contexts(&ColdContexts { threshold, merge_depth, trim }));
         }
         match self.convert_sample_profile_layout {
-            Some(Layout::Nest) => streams::warn(profile.nest(self.generate_merged_base_profiles)?),
-            Some(Layout::Flat) => streams::warn(profile.flatten()),
+            Some(Layout::Nest) => messages::warn(profile.nest(self.generate_merged_base_profiles)?),
+            Some(Layout::Flat) => messages::warn(profile.flatten()),
             None => {}
         }
         if self.function.is_some() || self.no_function.is_some() {
@@ -79,7 +83,7 @@ impl Changing {
                 matches(&self.function, name).unwrap_or(true)
                     && !matches(&self.no_function, name).unwrap_or(false)
             })?;
-            streams::note(format_args!("the filters keep {} of {before} functions", profile.len()));
+            messages::note(format_args!("the filters keep {} of {before} functions", profile.len()));
         }
         Ok(())
     }
@@ -89,8 +93,8 @@ fn rename_for(profile: &mut Profile, binary: &Path) -> Result<()> {
     let Renamed { names, ambiguous, percent_before, percent_after, warnings } =
         sample::rename_for(profile, &streams::open(binary)?)
             .map_err(|error| if error.code() == Code::Usage { error } else { error.in_file(binary) })?;
-    streams::warn(warnings);
-    streams::note(format_args!(
+    messages::warn(warnings);
+    messages::note(format_args!(
         "{percent_after}% of the samples match {}, from {percent_before}%; names changed: {names}, left as ambiguous: {ambiguous}",
         binary.display()
     ));

@@ -16,7 +16,7 @@ use self::changing::Changing;
 use self::writing::Writing;
 use super::inputs::WeightedFile;
 use super::llvm_style::{Reading, Summarising, ignored, switch_takes_value};
-use super::{Status, streams};
+use super::{Status, messages, progress, streams};
 
 /// Small inputs are read side by side, this many bytes of them at a time.
 const WAVE_BYTES: u64 = 2 << 20;
@@ -49,7 +49,7 @@ const FOR_INSTRUMENTATION: &[&str] = &[
     args_override_self = true,
     args = ignored(FOR_INSTRUMENTATION),
     mut_args = switch_takes_value,
-    after_help = "Examples:\n  profseal merge hosts/ -o fleet.afdo\n  profseal merge --text app.afdo\n  profseal merge --weighted-input=3,new.afdo old.afdo -o app.afdo"
+    after_help = "Examples:\n  profseal merge hosts/ -o fleet.afdo\n  profseal merge --text app.afdo\n  profseal merge --weighted-input=3,fleet.afdo old.afdo -o app.afdo"
 )]
 pub struct Merge {
     /// Profiles, or directories of them
@@ -105,6 +105,9 @@ impl Merge {
             )?;
             return Ok(Status::Yes);
         }
+        let side_files =
+            self.input_files.iter().chain(&self.writing.prof_sym_list).chain(self.changing.files());
+        streams::keep_apart(side_files, [&self.output])?;
         let thresholds = self.summarising.thresholds();
         let (options, symbols) =
             (self.writing.options(&self.output, thresholds.grouping)?, self.writing.symbols()?);
@@ -112,7 +115,7 @@ impl Merge {
         let mut profile = self.merge(&inputs)?;
         self.changing.apply(&mut profile, &thresholds)?;
         self.writing.finish(&mut profile, &symbols, &options)?;
-        streams::warn(streams::write_to(&self.output, |out| profile.write(out, &options))?);
+        messages::warn(streams::write_to(&self.output, |out| profile.write(out, &options))?);
         Ok(Status::Yes)
     }
 
@@ -127,7 +130,8 @@ impl Merge {
         for list in &self.input_files {
             named.extend(WeightedFile::read_list(list)?);
         }
-        let inputs = named.into_iter().map(WeightedFile::expand).collect::<Result<Vec<_>>>()?.concat();
+        let inputs =
+            named.into_iter().map(|input| input.expand(&self.output)).collect::<Result<Vec<_>>>()?.concat();
         if inputs.is_empty() {
             return Err(Diagnostic::new(Code::Usage, "there are no input files")
                 .with_help("see `profseal merge --help`"));
@@ -143,6 +147,7 @@ impl Merge {
             Ok::<_, Diagnostic>((profile, warnings))
         };
         let (mut merger, mut may_yet_be_read) = (Merger::default(), inputs.len());
+        progress::count(inputs.len(), "inputs");
         while !inputs.is_empty() {
             let wave;
             (wave, inputs) = inputs.split_at(wave_length(inputs));
@@ -151,7 +156,7 @@ impl Merge {
             for (input, profile) in wave.iter().zip(profiles) {
                 match profile {
                     Ok((profile, warnings)) => {
-                        streams::warn(warnings.into_iter().map(|warning| warning.in_file(&input.path)));
+                        messages::warn(warnings.into_iter().map(|warning| warning.in_file(&input.path)));
                         merger.add(input.path.display().to_string(), profile, input.weight)?;
                     }
                     Err(error) => {
@@ -165,13 +170,14 @@ impl Merge {
                         if is_fatal || (error.code() == Code::Io && !input.path.exists()) {
                             return Err(error);
                         }
-                        streams::warn([error]);
+                        messages::warn([error]);
                     }
                 }
+                progress::advance();
             }
         }
         let (profile, warnings) = merger.finish();
-        streams::warn(warnings);
+        messages::warn(warnings);
         Ok(profile)
     }
 }

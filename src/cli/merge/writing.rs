@@ -51,7 +51,7 @@ pub struct Writing {
     gen_partial_profile: bool,
     /// Add the symbols in FILE, one to a line, to the symbol list
     #[arg(long, value_name = "FILE")]
-    prof_sym_list: Option<PathBuf>,
+    pub prof_sym_list: Option<PathBuf>,
     /// Leave out the inputs' symbol lists
     #[arg(long)]
     drop_profile_symbol_list: bool,

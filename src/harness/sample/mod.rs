@@ -12,7 +12,6 @@ mod properties;
 mod recipe;
 mod reduce;
 mod seals;
-mod transforms;
 mod variant;
 
 pub use generate::{Flavour, generate};

@@ -35,7 +35,17 @@ pub(super) enum Fate {
 /// Renames each function that `binary`, an ELF file, lacks, if just one of its functions can be meant.
 ///
 /// Names pair when they differ only in a unique suffix, in Rust's hashes, or in their signature. Where
-/// that leaves several, such as the instances of a Rust generic, debug information decides by where each is inlined.
+/// that leaves several, such as the instances of a Rust generic, debug information decides by where each
+/// is inlined or called.
+///
+/// ```no_run
+/// use profseal::{Input, inspect, sample::Profile};
+///
+/// let mut profile = Profile::read(&Input::open("old.afdo")?)?;
+/// let renamed = inspect::sample::rename_for(&mut profile, &Input::open("target/release/app")?)?;
+/// println!("{}% of the samples match now", renamed.percent_after);
+/// # Ok::<(), profseal::Diagnostic>(())
+/// ```
 pub fn rename_for(profile: &mut Profile, binary: &[u8]) -> Result<Renamed> {
     if profile.traits().md5 {
         return Err(Diagnostic::new(Code::Usage, "MD5 names cannot be paired with new ones")

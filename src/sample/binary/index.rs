@@ -166,3 +166,14 @@ pub(super) fn write_slots(entries: &[(Key, u64)]) -> Result<Vec<u8>> {
     }
     Ok(slots.into_flattened())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_eytzinger_offset_stays_below_the_largest_of_32_bits() {
+        assert_eq!(write_slots(&[(Key(3), 0xffff_fffe)]).unwrap(), [0xfe, 0xff, 0xff, 0xff]);
+        assert_eq!(write_slots(&[(Key(3), 0xffff_ffff)]).unwrap_err().code(), Code::Unwritable);
+    }
+}

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::iter;
 
+use super::totals::Venn;
 use crate::sample::model::Key;
 use crate::sample::show::columns::share;
 use crate::sample::tree::{Line, Node, Tree};
@@ -34,30 +35,6 @@ impl Weight {
     fn add_subtree(&mut self, tree: &Tree, node: &Node, hot: u64) {
         self.add_lines(tree.lines_of(node), hot);
         tree.inlinees_of(node).iter().for_each(|inlinee| self.add_subtree(tree, inlinee, hot));
-    }
-}
-
-/// How many things are in both profiles, and how many in only one.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Venn {
-    pub both: u64,
-    pub only: Sides<u64>,
-}
-
-impl Venn {
-    #[inline]
-    pub fn add(&mut self, [in_base, in_test]: Sides<bool>, count: u64) {
-        self.both += count * u64::from(in_base & in_test);
-        self.only[0] += count * u64::from(in_base & !in_test);
-        self.only[1] += count * u64::from(!in_base & in_test);
-    }
-
-    pub fn join(self, other: Self) -> Self {
-        Self { both: self.both + other.both, only: [0, 1].map(|side| self.only[side] + other.only[side]) }
-    }
-
-    pub fn either(self) -> u64 {
-        self.both + self.only[0] + self.only[1]
     }
 }
 

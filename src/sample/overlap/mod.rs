@@ -2,6 +2,7 @@
 
 mod compare;
 mod print;
+mod totals;
 
 use std::slice;
 
@@ -14,6 +15,7 @@ use super::tree::Tree;
 use crate::{Code, Diagnostic, Result, parallel};
 
 pub use print::Details;
+pub use totals::{Totals, Venn};
 
 /// Rounding errors below this are not shown.
 const EPSILON: f64 = 0.000_005;

@@ -5,8 +5,8 @@ use std::io::Write;
 
 use memchr::memmem;
 
-use super::compare::{Pair, Sides, Venn, shares};
-use super::{Overlap, sum};
+use super::compare::{Pair, Sides, shares};
+use super::{Overlap, Totals, Venn};
 use crate::sample::show::columns::{Cell, Columns, Percent, share};
 use crate::{Result, parallel};
 
@@ -49,7 +49,7 @@ impl Overlap {
             return Ok(());
         }
         let mut rows = self.select(details)?;
-        out.write_all(self.totals(labels).as_bytes())?;
+        out.write_all(self.heading(labels).as_bytes())?;
         if rows.is_empty() {
             return Ok(());
         }
@@ -89,19 +89,12 @@ impl Overlap {
             .collect())
     }
 
-    fn totals(&self, [base, test]: Sides<&str>) -> String {
-        let (mut functions, mut hot_functions, mut hot_lines) = <(Venn, Venn, Venn)>::default();
-        for pair in &self.pairs {
-            functions.add(pair.weights.map(|weight| weight.is_some()), 1);
-            hot_functions
-                .add([0, 1].map(|side| pair.weights[side].is_some_and(|own| own.max >= self.hot[side])), 1);
-            hot_lines = hot_lines.join(pair.hot_lines);
-        }
-        let total = |field: &dyn Fn(&Pair) -> u64| sum(self.pairs.iter().map(field));
-        let (similarity, [base_samples, test_samples]) = (Percent(self.similarity()), self.samples);
-        let overlap = Percent::of(total(&|pair| pair.common), total(&|pair| pair.union));
+    fn heading(&self, [base, test]: Sides<&str>) -> String {
+        let totals @ Totals { functions, hot_functions, hot_lines, .. } = self.totals();
+        let (similarity, [base_samples, test_samples]) = (Percent(self.similarity()), totals.samples);
+        let overlap = Percent::of(totals.common_samples, totals.union_samples);
         let [base_unique, test_unique] =
-            [0, 1].map(|side| Percent::of(total(&|pair| pair.unique[side]), self.samples[side]));
+            [0, 1].map(|side| Percent::of(totals.unique_samples[side], totals.samples[side]));
         let mut text = format!(
             "Profile overlap information for base_profile: {base} and test_profile: {test}
 Program level:

@@ -73,7 +73,9 @@ fn dump_body(out: &mut Sink, body: Body, head: u64, indent: usize) {
     while let Some(inlinee) = inlinees.next() {
         dump_site(out, inlinee, indent);
         dump_body(out, inlinee, 0, indent + 4);
-        if inlinees.peek().is_none_or(|next| next.location() != inlinee.location()) {
+        if body.vtables().len() != 0
+            && inlinees.peek().is_none_or(|next| next.location() != inlinee.location())
+        {
             dump_vtables(out, body, inlinee.location(), indent);
         }
     }
@@ -99,6 +101,7 @@ fn dump_lines(out: &mut Sink, body: Body, indent: usize) {
         return phrase(out, indent, NO_LINES);
     }
     phrase(out, indent, b"Samples collected in the function's body {\n");
+    let has_vtables = body.vtables().len() != 0;
     for line in body.lines() {
         entry(out, indent, line.location(), b": ");
         print_number(out, line.count());
@@ -110,7 +113,9 @@ fn dump_lines(out: &mut Sink, body: Body, indent: usize) {
             print_named_count(out, callee, count);
         }
         out.push(b'\n');
-        dump_vtables(out, body, line.location(), indent);
+        if has_vtables {
+            dump_vtables(out, body, line.location(), indent);
+        }
     }
     phrase(out, indent, b"}\n");
 }
@@ -121,9 +126,8 @@ fn dump_site(out: &mut Sink, inlinee: Body, indent: usize) {
     out.extend_from_slice(b": ");
 }
 
-#[inline]
 fn dump_vtables(out: &mut Sink, body: Body, location: Location, indent: usize) {
-    if body.vtables().len() != 0 && body.vtables_at(location).len() != 0 {
+    if body.vtables_at(location).len() != 0 {
         entry(out, indent, location, b": vtables: ");
         print_vtables(out, body, location);
     }

@@ -2,6 +2,7 @@
 
 mod fitness;
 mod line;
+mod parser;
 pub(crate) mod print;
 mod quirk;
 mod read;

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
-use super::model::{Model, Text};
-use super::properties::{EXACT_NAMES, failed};
-use super::variant::Variant;
+use super::{EXACT_NAMES, failed};
 use crate::harness::property::{Checked, Reach, same};
+use crate::harness::sample::model::{Model, Text};
+use crate::harness::sample::variant::Variant;
 use crate::sample::{ColdContexts, Name, Overlap, Profile, Reader, Renames, Slice, Suffixes, Thresholds};
 use crate::{Severity, inspect};
 
