@@ -38,9 +38,9 @@ pub(super) fn any_binary(binary: &[u8]) -> Checked {
         _ => None,
     };
     let mut profile = Profile::read(PROFILE).map_err(failed)?;
-    let renamed = rename_for(&mut profile, binary).ok();
-    same("the match before renaming", &checked, &renamed.as_ref().map(|renamed| renamed.percent_before))?;
-    let Some(renamed) = renamed else { return Ok(Reach::Early) };
+    // Renaming reads more of the binary, and so may find damage that `check` does not.
+    let Ok(renamed) = rename_for(&mut profile, binary) else { return Ok(Reach::Early) };
+    same("the match before renaming", &checked, &Some(renamed.percent_before))?;
     same("that the match is no worse", &true, &(renamed.percent_before <= renamed.percent_after))?;
     same("the samples", &100, &profile.functions().map(|function| function.body().total()).sum::<u64>())?;
     let once = Model::from(&profile);
