@@ -5,18 +5,7 @@ use profseal::harness::propeller::{Features, Program, counts_of};
 use profseal::propeller::matcher::{Outcome, Weights};
 use profseal::propeller::{Binary, Compiler, Matched, Matcher, Profile, SymbolOrder};
 
-use super::{function, profile, small_program};
-
-/// The profile of `old` with `lines` in place of its own, but for the hashes.
-fn with_hashes(old: &Program, lines: &str) -> Profile {
-    let (file, mut profile) = (old.to_elf(Features::ALL), Profile::read(format!("v1\n{lines}")).unwrap());
-    let binary = Binary::open(&file).unwrap();
-    for lines in &mut profile.functions {
-        let found = binary.functions().iter().filter(|it| it.names[0] == lines.name());
-        lines.hashes = found.flat_map(|it| &it.record.blocks).map(|block| (block.id, block.hash)).collect();
-    }
-    profile
-}
+use super::{function, profile, small_program, with_hashes};
 
 fn matched(stale: &Profile, new: &Program, order: Option<&str>) -> Matched {
     let (file, order) = (new.to_elf(Features::ALL), order.map(|text| SymbolOrder::read(text).unwrap()));
@@ -176,4 +165,33 @@ fn orders_carry_over_without_counts_or_hashes() {
         [Outcome::Changed, Outcome::Unchanged, Outcome::Unchanged]
     );
     assert!(matched.order.to_bytes().starts_with(b"f2\n_Z2f1i\nmain\n"));
+}
+
+#[test]
+fn lines_go_to_the_namesake_that_they_fit_and_aliases_that_part_each_keep_them() {
+    let (old, mut new) = (small_program(), small_program());
+    let stale = with_hashes(&old, "f größe other\nc 0 2\n");
+    new.functions[0].name = "größe".into();
+    new.functions.push(old.functions[1].clone());
+    new.functions[2].name = "other".into();
+    let Matched { profile, report, .. } = matched(&stale, &new, None);
+    assert_eq!(
+        Vec::from_iter(report.functions.iter().map(|it| it.outcome)),
+        [Outcome::Unchanged, Outcome::New]
+    );
+    assert_eq!(without_hashes(profile), "v1\nf größe\nc 0 2\nf other\nc 0 2\n");
+}
+
+#[test]
+fn functions_of_one_name_are_told_apart_by_their_blocks() {
+    let old = small_program();
+    let mut stale = with_hashes(&old, &format!("{MAIN}f größe\nc 0 1\n"));
+    let mut new = old.clone();
+    for (index, suffix) in [(0, "1"), (1, "2")] {
+        stale.functions[index].names = vec![format!("f.llvm.{suffix}").into_bytes().into()];
+        new.functions[1 - index].name = format!("f.llvm.{suffix}0");
+    }
+    let names =
+        matched(&stale, &new, None).report.functions.into_iter().map(|it| it.new_name.unwrap().into_vec());
+    assert_eq!(Vec::from_iter(names), [b"f.llvm.20", b"f.llvm.10"]);
 }

@@ -7,10 +7,11 @@ mod generating;
 mod inference;
 mod layout;
 mod matching;
+mod page;
 mod perf;
 mod quality;
 
-use profseal::harness::propeller::{Block, Function, Program, Run};
+use profseal::harness::propeller::{Block, Features, Function, Program, Run};
 use profseal::propeller::{Binary, Generator, Profile, Recording};
 use sha2::{Digest, Sha256};
 
@@ -18,6 +19,17 @@ fn profile(run: &Run, binary: &Binary) -> Profile {
     let mut generator = Generator::new(binary).unwrap();
     generator.add(&Recording::read(run.to_callgrind().as_bytes()).unwrap(), b"app").unwrap();
     generator.finish().unwrap().profile
+}
+
+/// `lines`, with the hashes that their functions have in `old`.
+fn with_hashes(old: &Program, lines: &str) -> Profile {
+    let (file, mut profile) = (old.to_elf(Features::ALL), Profile::read(format!("v1\n{lines}")).unwrap());
+    let binary = Binary::open(&file).unwrap();
+    for lines in &mut profile.functions {
+        let found = binary.functions().iter().filter(|it| it.names[0] == lines.name());
+        lines.hashes = found.flat_map(|it| &it.record.blocks).map(|block| (block.id, block.hash)).collect();
+    }
+    profile
 }
 
 /// Each block is its instructions, a byte each, and its successors with their odds.
