@@ -30,11 +30,12 @@ pub(super) fn find<'a>(
         return Ok(Vec::new());
     }
     let (context, mut sites) = (Context::from_dwarf(dwarf).map_err(malformed)?, Vec::new());
+    let architecture = elf.architecture();
     for section in elf.sections().filter(|section| section.kind() == SectionKind::Text) {
         let code = section.data().map_err(elf::malformed)?;
         for (offset, bytes) in code.array_windows().enumerate() {
             let address = section.address().wrapping_add(offset as u64);
-            if let Some(distance) = branch_distance(elf.architecture(), address, *bytes)
+            if let Some(distance) = branch_distance(architecture, address, *bytes)
                 && let Some(callee) = callees.get(&address.wrapping_add_signed(distance))
             {
                 sites.extend(site(&context, address, callee).map_err(malformed)?);

@@ -23,7 +23,8 @@ pub(crate) fn print_indent(out: &mut Sink, spaces: usize) {
 #[inline(never)]
 fn print_deep_indent(out: &mut Sink, spaces: usize) {
     out.spill();
-    out.extend(std::iter::repeat_n(b' ', spaces));
+    let end = out.len() + spaces;
+    out.resize(end, b' ');
 }
 
 /// The four digits of each number below 10,000, the first in the lowest byte.
