@@ -16,6 +16,9 @@ pub(crate) struct CodeSymbol<'a> {
     pub section: SectionIndex,
     /// In a relocatable object, the offset in its section.
     pub address: u64,
+    pub size: u64,
+    /// No other object file could refer to it.
+    pub is_internal: bool,
 }
 
 /// `object` names what is wrong, but not at which byte.
@@ -37,7 +40,14 @@ pub(crate) fn open(file: &[u8]) -> Result<object::File<'_>> {
 pub(crate) fn functions<'a>(elf: &object::File<'a>) -> Result<Vec<CodeSymbol<'a>>> {
     let defined = elf.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
     let function = |(section, symbol): (_, object::Symbol<'a, '_>)| {
-        Ok(CodeSymbol { name: symbol.name_bytes().map_err(malformed)?, section, address: symbol.address() })
+        Ok(CodeSymbol {
+            name: symbol.name_bytes().map_err(malformed)?,
+            section,
+            address: symbol.address(),
+            size: symbol.size(),
+            is_internal: symbol.is_local()
+                && symbol.flags().elf_visibility() == Some(object::elf::STV_DEFAULT),
+        })
     };
     defined.filter_map(|symbol| Some((symbol.section_index()?, symbol))).map(function).collect()
 }

@@ -89,6 +89,12 @@ impl Program {
     ) {
         let inlinings: Vec<_> = debug_info.inlinings().collect();
         let mut twins = Twins::new(instances, &inlinings, sites);
+        // Any other twin stays as an alias.
+        for symbol in symbols.iter().filter(|symbol| symbol.is_internal) {
+            if sites.binary_search_by_key(&symbol.name, |site| site.callee).is_err() {
+                twins.note_uncalled(symbol.name, symbol.size);
+            }
+        }
         // Debug information describes one of the functions at an address, and a profile may name another.
         let mut merged = HashSet::default();
         for aliases in symbols.chunk_by(|a, b| (a.section, a.address) == (b.section, b.address)) {

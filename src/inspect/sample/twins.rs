@@ -20,6 +20,9 @@ const ALIKE: [&[&str]; 5] = [
     &["u128", "i128"],
 ];
 
+/// In bytes. Behind a pointer, twins are mostly short, as a `fmt` that ignores its type is.
+const LARGEST_UNSEEN_TWIN: u64 = 128;
+
 /// A linkage name.
 type Symbol<'a> = &'a [u8];
 type Types<'a> = BTreeSet<&'a str>;
@@ -61,7 +64,7 @@ impl<'a> Twins<'a> {
                 types
                     .extend(&*alike_in_host.entry(site.host).or_insert_with(|| twins.alike_types(site.host)));
             }
-            twins.doubt(sites[0].callee, &types);
+            twins.doubt(sites[0].callee, &types, true);
         }
         twins
     }
@@ -69,7 +72,14 @@ impl<'a> Twins<'a> {
     /// Notes that the code of `function` has another symbol too.
     pub fn note_alias(&mut self, function: Symbol<'a>) {
         if !self.doubts.contains_key(function) {
-            self.doubt(function, &self.types(function).collect());
+            self.doubt(function, &self.types(function).collect(), true);
+        }
+    }
+
+    /// Notes that `function`, of `size` bytes, is only called through pointers, which show nothing.
+    pub fn note_uncalled(&mut self, function: Symbol<'a>, size: u64) {
+        if size <= LARGEST_UNSEEN_TWIN {
+            self.doubt(function, &self.types(function).collect(), false);
         }
     }
 
@@ -117,8 +127,8 @@ impl<'a> Twins<'a> {
         types
     }
 
-    /// Puts `types` in doubt for `function`, and for all that it inlines or calls with them.
-    fn doubt(&mut self, function: Symbol<'a>, types: &Types<'a>) {
+    /// Puts `types` in doubt for `function`, and for all that it inlines, or perhaps calls, with them.
+    fn doubt(&mut self, function: Symbol<'a>, types: &Types<'a>, with_callees: bool) {
         let mut pending = vec![function];
         while let Some(function) = pending.pop() {
             if self.types(function).any(|name| types.contains(name))
@@ -127,7 +137,11 @@ impl<'a> Twins<'a> {
             {
                 doubts.extend(types);
                 pending.extend(
-                    self.inlinees.get(function).into_iter().chain(self.callees.get(function)).flatten(),
+                    self.inlinees
+                        .get(function)
+                        .into_iter()
+                        .chain(self.callees.get(function).filter(|_| with_callees))
+                        .flatten(),
                 );
             }
         }
