@@ -1,6 +1,7 @@
 //! Every vector, corpus file and property as a test with its own name.
 
 use std::cell::Cell;
+use std::fs;
 use std::sync::Mutex;
 
 use libtest_mimic::{Arguments, Failed, Trial};
@@ -8,7 +9,7 @@ use profseal::harness::conform::{self, BuiltIn, Plan};
 use profseal::harness::property::{Property, Reach};
 use profseal::harness::{Files, corpus, vector};
 use proptest::prelude::{TestCaseError, any};
-use proptest::test_runner::{Config, RngSeed, TestRunner};
+use proptest::test_runner::{Config, RngSeed, TestError, TestRunner};
 use quickcheck::{Gen, QuickCheck, TestResult};
 
 const CASES: u32 = 300;
@@ -54,7 +55,18 @@ fn with_proptest(property: Property) -> Result<(), Failed> {
             reached.set(reached.get() + u32::from(reach == Reach::Assertion));
             Ok(())
         });
-    outcome.map_err(Failed::from).and_then(|()| meets_floor(property, reached.get()))
+    match outcome {
+        Ok(()) => meets_floor(property, reached.get()),
+        Err(TestError::Fail(broken, bytes)) => Err(saved(property, &bytes, &broken.to_string()).into()),
+        Err(aborted) => Err(aborted.into()),
+    }
+}
+
+/// Keeps a failing case where `corpus add` can take it.
+fn saved(property: Property, bytes: &[u8], broken: &str) -> String {
+    let (name, folder) = (property.name, env!("CARGO_TARGET_TMPDIR"));
+    fs::write(format!("{folder}/{name}"), (property.example)(bytes)).unwrap();
+    format!("{broken}\nto keep it: profseal corpus add {folder}/{name} --expect {name}")
 }
 
 /// quickcheck takes only a plain function, so the property and its count go through a static.
