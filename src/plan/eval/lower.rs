@@ -3,8 +3,10 @@
 use foldhash::HashMap;
 
 use super::observer::Event;
+use super::params::{Equals, equals};
 use super::program::{
-    Access, Exit, Fork, MoveId, Operands, Passage, PassageId, Program, RING, SCRATCH, Slot, Step, StepId,
+    Access, Exit, Fork, MoveId, NEXT, Operands, Passage, PassageId, Program, RING, SCRATCH, Slot, Step,
+    StepId,
 };
 use super::slots::{Entrances, Slots};
 use super::stretch::{Stretch, Work};
@@ -22,6 +24,7 @@ pub(super) fn lower(plan: &Plan) -> Program {
         program: Program::default(),
         literals: HashMap::default(),
         in_ring: 0,
+        equals: equals(plan),
         entrances: plan.blocks.with(None),
         pending: plan.functions.values().map(|function| function.entry()).collect(),
         room: COPYING_ALLOWANCE + plan.insts.len() + plan.edges.len(),
@@ -36,8 +39,12 @@ pub(super) fn lower(plan: &Plan) -> Program {
         lowering.stretch(label);
     }
     let mut program = lowering.program;
-    let exits = program.steps.values_mut().flat_map(exits_of).chain(program.starts.values_mut());
-    exits.for_each(|exit| exit.to = first_steps[Label(exit.to.0)]);
+    program.starts.values_mut().for_each(|exit| exit.to = first_steps[Label(exit.to.0)]);
+    for (step, next) in program.steps.values_mut().zip(1..) {
+        for exit in exits_of(step) {
+            exit.to = Some(first_steps[Label(exit.to.0)]).filter(|to| to.0 != next).unwrap_or(NEXT);
+        }
+    }
     program
 }
 
@@ -47,6 +54,7 @@ struct Lowering<'a> {
     program: Program,
     literals: HashMap<u64, Slot>,
     in_ring: Slot,
+    equals: Equals,
     entrances: Entrances,
     pending: Vec<Label>,
     room: usize,
@@ -106,7 +114,7 @@ impl Lowering<'_> {
     }
 
     fn stretch(&mut self, first: Label) {
-        let (plan, stretch) = (self.plan, Stretch::new(self.plan, first, &mut self.room));
+        let (plan, stretch) = (self.plan, Stretch::new(self.plan, &self.equals, first, &mut self.room));
         let mut slots = Slots::new(plan, first, &stretch, &self.entrances);
         (self.first_event, self.untold) = (self.program.events.len(), self.program.events.len());
         self.program.events.extend(&stretch.events);
@@ -143,6 +151,12 @@ impl Lowering<'_> {
                 Step::Ret { value: deciding[0], passage, cost }
             }
         };
+        // No stretch ends with an `Add`, so this one is its own.
+        if let (Step::ForkLt(_), Some(last)) = (step, self.program.steps.values_mut().next_back())
+            && let Step::Add(operands) = *last
+        {
+            *last = Step::AddBeforeForkLt(operands);
+        }
         self.program.steps.push(step);
         if let Step::Switch { .. } = step {
             exits.into_iter().for_each(|exit| _ = self.program.steps.push(Step::Jump(exit)));

@@ -3,7 +3,7 @@
 use std::hint::{cold_path, select_unpredictable};
 
 use super::observer::{Event, Observer};
-use super::program::{Exit, Operands, PassageId, Program, Registers, SCRATCH, Slot, Step};
+use super::program::{Exit, NEXT, Operands, PassageId, Program, Registers, SCRATCH, Slot, Step};
 use crate::limits::plan::CALL_DEPTH;
 use crate::plan::dense::Id;
 use crate::plan::model::FunctionId;
@@ -130,7 +130,7 @@ impl Machine<'_> {
     ) -> Result<(Halt, u64)> {
         let program = self.program;
         let (steps, mut depth, mut top) = (program.steps.values().as_slice(), 0, 0);
-        let mut rest;
+        let mut rest = steps.iter();
 
         macro_rules! at {
             ($slot:expr) => {
@@ -172,7 +172,9 @@ impl Machine<'_> {
                     at!(to) = at!(from);
                     next.0 += 1;
                 }
-                rest = steps[exit.to.index()..].iter();
+                if exit.to != NEXT {
+                    rest = steps[exit.to.index()..].iter();
+                }
             }};
         }
         macro_rules! fork {
@@ -200,6 +202,11 @@ impl Machine<'_> {
             match rest.next().expect("every stretch ends with a transfer") {
                 &Step::Literal(to, bits) => at!(to) = bits,
                 Step::Add(operands) => apply!(Op::Add, operands),
+                Step::AddBeforeForkLt(operands) => {
+                    apply!(Op::Add, operands);
+                    let Some(Step::ForkLt(fork)) = rest.next() else { unreachable!("it is before one") };
+                    fork!(Lt, fork)
+                }
                 Step::Sub(operands) => apply!(Op::Sub, operands),
                 Step::Mul(operands) => apply!(Op::Mul, operands),
                 Step::And(operands) => apply!(Op::And, operands),

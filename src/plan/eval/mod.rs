@@ -3,6 +3,7 @@
 mod lower;
 mod machine;
 mod observer;
+mod params;
 mod program;
 mod slots;
 mod stretch;
@@ -25,6 +26,12 @@ impl<'a> Evaluator<'a> {
     /// Lowers `plan`, in time that is linear in its size.
     pub fn new(plan: &'a Plan) -> Self {
         Self { plan, program: lower::lower(plan) }
+    }
+
+    /// How many steps and moves the plan was lowered to.
+    #[cfg(feature = "harness")]
+    pub(crate) fn size(&self) -> usize {
+        self.program.steps.len() + self.program.moves.len()
     }
 
     /// An ordinary run. `budget` may lower its ceiling of [`EVALUATION_STEPS`].

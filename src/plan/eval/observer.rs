@@ -73,6 +73,24 @@ impl Event {
 }
 
 /// Watches a run. It gets copies of numbers, so it can change nothing.
+///
+/// ```
+/// use profseal::plan::{Call, Evaluator, Event, Observer, Plan};
+///
+/// struct Edges(u64);
+///
+/// impl Observer for Edges {
+///     fn observe(&mut self, event: Event) -> profseal::Result<()> {
+///         self.0 += u64::from(matches!(event, Event::Edge { .. }));
+///         Ok(())
+///     }
+/// }
+///
+/// let (plan, mut edges) = (Plan::parse("fn f(c: bool) -> i64 { s: br c, a, b; a: tail b; b: ret 0 }")?, Edges(0));
+/// Evaluator::new(&plan).observe(Call::parse(&plan, None, &["true"])?, None, &mut edges)?;
+/// assert_eq!(edges.0, 2);
+/// # Ok::<(), profseal::Diagnostic>(())
+/// ```
 pub trait Observer {
     /// Takes the next event. An error ends the run.
     fn observe(&mut self, event: Event) -> Result<()>;

@@ -42,6 +42,9 @@ pub(super) struct Access {
     pub passage: PassageId,
 }
 
+/// The target of an exit that leads to the step after its own. The CPU can run on without loading that.
+pub(super) const NEXT: StepId = StepId(u32::MAX);
+
 /// A transfer of control.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Exit {
@@ -60,12 +63,15 @@ pub(super) struct Fork {
     pub exits: [Exit; 2],
 }
 
-/// The common operations have variants of their own, which spares them a second dispatch.
+/// The common operations have variants of their own, which spares them a second dispatch. Its size is a power of
+/// two, since every jump waits for the address of its target.
 #[derive(Clone, Copy)]
-#[repr(u16)]
+#[repr(u16, align(64))]
 pub(super) enum Step {
     Literal(Slot, u64),
     Add(Operands),
+    /// It runs the `ForkLt` after it as well, which is how most loops end.
+    AddBeforeForkLt(Operands),
     Sub(Operands),
     Mul(Operands),
     And(Operands),

@@ -1,6 +1,7 @@
 //! A block together with the small blocks that its `tail` edges lead through, as straight code on numbered values.
 
 use super::observer::Event;
+use super::params::Equals;
 use crate::plan::dense::{Dense, ids};
 use crate::plan::model::{EdgeId, Label, Operand, Plan, Site, Terminator, Word, words};
 use crate::plan::op::Op;
@@ -9,7 +10,7 @@ use crate::plan::op::Op;
 const MOST_COPIED: usize = 256;
 
 ids! {
-    /// A word: first those of the function's parameters, then those of the first block's, then results.
+    /// A word: first those of the function's parameters, then those that edges pass to the first block, then results.
     pub(super) struct Number;
 }
 
@@ -43,7 +44,7 @@ pub(super) struct Stretch {
 
 impl Stretch {
     /// `room` is how much all stretches may still copy.
-    pub fn new(plan: &Plan, first: Label, room: &mut usize) -> Self {
+    pub fn new(plan: &Plan, equals: &Equals, first: Label, room: &mut usize) -> Self {
         let mut stretch = Self {
             values: Dense::default(),
             work: Vec::new(),
@@ -53,8 +54,13 @@ impl Stretch {
             edges: Vec::new(),
             events: Vec::new(),
         };
+        let equal = |label: Label, position: usize| equals[label].get(position).copied().flatten();
         let mut homes: Vec<Input> =
-            (0..plan[first].homes.end).map(|_| Input::Value(stretch.values.push(()))).collect();
+            (0..plan[first].homes.start).map(|_| Input::Value(stretch.values.push(()))).collect();
+        for position in 0..plan[first].homes.len() {
+            let known = equal(first, position).map(|word| input(&homes, word));
+            homes.push(known.unwrap_or_else(|| Input::Value(stretch.values.push(()))));
+        }
         let mut copied = 0;
         loop {
             let block = &plan[stretch.last];
@@ -75,7 +81,11 @@ impl Stretch {
         }
         *room = room.saturating_sub(copied.min(MOST_COPIED));
         let block = &plan[stretch.last];
-        stretch.edges = block.edges.iter().map(|edge| (edge, inputs(&homes, &plan[edge].args))).collect();
+        for edge in block.edges.iter() {
+            let words = words(&plan[edge].args).enumerate();
+            let passed = words.filter(|&(position, _)| equal(plan[edge].target, position).is_none());
+            stretch.edges.push((edge, passed.map(|(_, word)| input(&homes, word)).collect()));
+        }
         stretch.deciding = inputs(&homes, block.terminator.operand().as_slice());
         if let Terminator::Br(_) = block.terminator {
             stretch.fuse_compare(plan);
@@ -121,10 +131,13 @@ impl Stretch {
     }
 }
 
-fn inputs(homes: &[Input], operands: &[Operand]) -> Vec<Input> {
-    let input = |word| match word {
+fn input(homes: &[Input], word: Word) -> Input {
+    match word {
         Word::Home(home) => homes[usize::from(home)],
         Word::Literal(bits) => Input::Literal(bits),
-    };
-    words(operands).map(input).collect()
+    }
+}
+
+fn inputs(homes: &[Input], operands: &[Operand]) -> Vec<Input> {
+    words(operands).map(|word| input(homes, word)).collect()
 }
