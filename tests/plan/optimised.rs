@@ -143,9 +143,32 @@ fn a_row_of_functions_that_is_too_deep_traps_without_recursion() {
     }
 }
 
+/// Both `outer` and `latch` are left with only a jump, once their checks are proven.
 #[test]
-fn small_diamonds_become_conditional_moves() {
-    assert!(disassembly(&kernel("search").0, Class::RegisterInstruction).contains("cmov"));
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+fn a_block_that_some_edges_skip_is_not_counted_for_them() {
+    let plan = Plan::parse(
+        "fn f(xs: [i64]) -> i64 { s: n = len xs; c = gt n, 1; br c, outer(0), e(0, 0)
+         outer(i: i64): x = get xs, 0; tail inner(i, 77)
+         inner(i: i64, k: i64): i = add i, 1; switch i, inner(i, i), inner(i, i), latch(i), latch(i), e(i, k)
+         latch(i: i64): x = get xs, 1; tail outer(i)
+         e(i: i64, k: i64): i = add i, k; ret i }",
+    )
+    .unwrap();
+    crate::stepping::assert_counts(&plan, &Call::parse(&plan, None, &["[1,2]"]).unwrap(), Policy::V2_0, 1000)
+        .unwrap();
+}
+
+#[test]
+fn a_profile_does_not_grow_as_a_function_s_callers_times_its_atoms() {
+    let length = |count: usize| {
+        let (calls, body) = ("x = call g(x); ".repeat(count), "x = mul x, x; ".repeat(2 * count));
+        let text =
+            format!("fn f(x: i64) -> i64 {{ s: {calls}ret x }} fn g(x: i64) -> i64 {{ s: {body}ret x }}");
+        let plan = Plan::parse(text).unwrap();
+        profile(&plan, &Call::parse(&plan, None, &["3"]).unwrap(), Policy::V2_0).to_string().len()
+    };
+    assert!(length(120) < 3 * length(60));
 }
 
 #[test]

@@ -62,6 +62,18 @@ pub struct Encoding<'a> {
 
 impl<'a> Encoding<'a> {
     /// Encodes `plan` by `policy` or, if a check or a cap refuses that, by the highest one below it that holds.
+    ///
+    /// ```
+    /// use profseal::plan::{Call, Encoding, Plan, Policy, Value};
+    ///
+    /// let plan = Plan::parse("fn third(x: i64) -> i64 { start: x = div x, 3; ret x }")?;
+    /// let encoding = Encoding::new(&plan, Policy::V2_0, None)?;
+    /// assert!(encoding.object()?.starts_with(b"\x7fELF"));
+    /// if cfg!(target_arch = "x86_64") {
+    ///     assert_eq!(encoding.run(Call::parse(&plan, None, &["12"])?)?.result, Ok(Value::I64(4)));
+    /// }
+    /// # Ok::<(), profseal::Diagnostic>(())
+    /// ```
     pub fn new(plan: &'a Plan, policy: Policy, guide: Option<&Guide>) -> Result<Self> {
         Self::with_joins(plan, policy, guide, &|_| {})
     }
@@ -151,16 +163,26 @@ fn with_shared_joins(
     alter: &dyn Fn(&mut Sharing),
 ) -> Result<(Blob, Copies)> {
     let mut planner = Planner::new(plan)?;
-    let most = 2 * homed::encode(plan, Some(&planner.sharing), Order::File)?.code.len() + CODE_ALLOWANCE;
+    let without_joins = homed::encode(plan, Some(&planner.sharing), Order::File)?.code.len();
     planner.select_joins(guide)?;
     alter(&mut planner.sharing);
     let (blob, copies) = chained(plan, &planner.sharing, Order::Weighted(guide))?;
-    if blob.code.len() > most {
-        let message = format!(
-            "its {} bytes are past the limit of twice those of 1.4 plus {CODE_ALLOWANCE}",
-            blob.code.len()
-        );
+    check_growth(without_joins, blob.code.len()).map(|()| (blob, copies))
+}
+
+fn check_growth(without_joins: usize, bytes: usize) -> Result<()> {
+    if bytes > 2 * without_joins + CODE_ALLOWANCE {
+        let message =
+            format!("its {bytes} bytes are past the limit of twice those of 1.4 plus {CODE_ALLOWANCE}");
         return Err(Diagnostic::new(Code::Limit, message));
     }
-    Ok((blob, copies))
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn joins_may_double_the_code_and_add_a_kibibyte() {
+        assert!(super::check_growth(500, 2024).is_ok() && super::check_growth(500, 2025).is_err());
+    }
 }

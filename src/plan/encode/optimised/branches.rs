@@ -14,7 +14,8 @@ const PREDICTABLE: f64 = 0.02;
 impl Function {
     /// Sends edges past blocks that only jump.
     pub fn thread_jumps(&mut self, cfg: &Cfg) {
-        let mut uses = self.uses(cfg);
+        // A block with sources that `cfg` lacks would keep those alone, and its counter would then be too high.
+        let (mut uses, mut has_new_sources) = (self.uses(cfg), self.blocks.with(false));
         for &id in cfg.order[1..].iter().rev() {
             let block = &self.blocks[id];
             let (Exit::Jump, [], [onward]) = (block.exit, &block.nodes[..], &block.edges[..]) else {
@@ -23,10 +24,11 @@ impl Function {
             let is_only_passed_on = |param: &Value| {
                 onward.args.iter().filter(|&arg| arg == param).count() == uses[*param] as usize
             };
-            if onward.target == id || !block.params.iter().all(is_only_passed_on) {
+            if onward.target == id || has_new_sources[id] || !block.params.iter().all(is_only_passed_on) {
                 continue;
             }
             let (params, onward) = (block.params.clone(), onward.clone());
+            has_new_sources[onward.target] = true;
             for &(from, arm) in cfg.sources(id) {
                 let edge = &mut self.blocks[from].edges[arm];
                 let substitute = |arg: &Value| {
@@ -46,6 +48,10 @@ impl Function {
             while let (Exit::Jump, [Edge { target, .. }]) = (self.blocks[id].exit, &self.blocks[id].edges[..])
                 && let (next, [_], []) = (*target, cfg.sources(*target), &self.blocks[*target].params[..])
             {
+                // The entry's counter has a term for each caller, which every atom would repeat.
+                if let (Counter::Sum(_), []) = (&self.blocks[id].count, &self.blocks[id].nodes[..]) {
+                    self.blocks[id].count = self.blocks[next].count.clone();
+                }
                 let next = &mut self.blocks[next];
                 let (nodes, exit, edges, label) =
                     (std::mem::take(&mut next.nodes), next.exit, std::mem::take(&mut next.edges), next.label);

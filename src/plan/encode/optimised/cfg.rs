@@ -13,6 +13,8 @@ pub(super) struct Cfg {
     /// Reverse postorder.
     pub order: Vec<BlockId>,
     pub rank: Dense<BlockId, u32>,
+    /// The blocks as the search found them, each with the place here of the one that it was found from.
+    found: Vec<(BlockId, usize)>,
     /// The block and the arm of each edge, by target and then in `order`.
     sources: Vec<(BlockId, usize)>,
     starts: Vec<usize>,
@@ -25,17 +27,18 @@ impl Cfg {
         successors: impl Fn(BlockId) -> I,
     ) -> Self {
         let mut rank: Dense<BlockId, u32> = (0..blocks).map(|_| 0).collect();
-        let (mut order, mut path, mut starts) =
-            (Vec::new(), vec![(ENTRY, successors(ENTRY))], vec![0; blocks + 2]);
-        while let Some((block, rest)) = path.last_mut() {
+        let (mut order, mut found, mut starts) = (Vec::new(), vec![(ENTRY, 0)], vec![0; blocks + 2]);
+        let mut path = vec![(0, successors(ENTRY))];
+        while let Some((place, rest)) = path.last_mut() {
             let Some(next) = rest.next_back() else {
-                order.push(*block);
+                order.push(found[*place].0);
                 path.pop();
                 continue;
             };
             starts[next.index() + 2] += 1;
             if starts[next.index() + 2] == 1 {
-                path.push((next, successors(next)));
+                found.push((next, *place));
+                path.push((found.len() - 1, successors(next)));
             }
         }
         order.reverse();
@@ -48,11 +51,52 @@ impl Cfg {
                 starts[next.index() + 1] += 1;
             }
         }
-        Self { order, rank, sources, starts }
+        Self { order, rank, found, sources, starts }
     }
 
     pub fn sources(&self, block: BlockId) -> &[(BlockId, usize)] {
         &self.sources[self.starts[block.index()]..self.starts[block.index() + 1]]
+    }
+
+    /// By Lengauer and Tarjan's algorithm, on places in `found`. A block that has none is its own.
+    fn immediate_dominators(&self) -> Dense<BlockId, BlockId> {
+        let (count, mut places) = (self.found.len(), self.rank.with(0));
+        self.found.iter().enumerate().for_each(|(place, &(block, _))| places[block] = place);
+        // A shortcut up the search tree, and the least semidominator on the way with the block that has it.
+        let mut links: Vec<_> =
+            self.found.iter().enumerate().map(|(place, &(_, above))| (above, (place, place))).collect();
+        let least_below = |links: &mut [(usize, (usize, usize))], top: usize, mut place: usize| {
+            let mut least = links[place].1;
+            while let above = links[place].0
+                && above > top
+            {
+                links[place] = (links[above].0, links[place].1.min(links[above].1));
+                (least, place) = (least.min(links[above].1), above);
+            }
+            least
+        };
+        let [mut semi, mut dominator, mut first_waiting, mut next_waiting] = [(); 4].map(|()| vec![0; count]);
+        for place in (1..count).rev() {
+            let mut waiting = first_waiting[place];
+            while waiting != 0 {
+                let (least, holder) = least_below(&mut links, place, waiting);
+                dominator[waiting] = if least < place { holder } else { place };
+                waiting = next_waiting[waiting];
+            }
+            let sources = self.sources(self.found[place].0).iter().map(|source| places[source.0]);
+            let through = |from| if from > place { least_below(&mut links, place, from).0 } else { from };
+            semi[place] = sources.map(through).fold(place, usize::min);
+            links[place].1 = (semi[place], place);
+            next_waiting[place] = std::mem::replace(&mut first_waiting[semi[place]], place);
+        }
+        let mut parents: Dense<BlockId, BlockId> = self.rank.ids().collect();
+        for place in 1..count {
+            if dominator[place] != semi[place] {
+                dominator[place] = dominator[dominator[place]];
+            }
+            parents[self.found[place].0] = self.found[dominator[place]].0;
+        }
+        parents
     }
 }
 
@@ -64,29 +108,8 @@ pub(super) struct Dominators {
 }
 
 impl Dominators {
-    /// By Cooper, Harvey and Kennedy's iteration.
     pub fn new(cfg: &Cfg) -> Self {
-        let mut parent: Dense<BlockId, BlockId> = cfg.rank.ids().collect();
-        let mut has_changed = true;
-        while std::mem::take(&mut has_changed) {
-            for &block in &cfg.order[1..] {
-                let meet = |mut a: BlockId, mut b: BlockId| {
-                    while a != b {
-                        if cfg.rank[a] > cfg.rank[b] { a = parent[a] } else { b = parent[b] }
-                    }
-                    a
-                };
-                // Latest first, so that many edges out of one long path cost one walk up it.
-                let known = cfg
-                    .sources(block)
-                    .iter()
-                    .rev()
-                    .map(|source| source.0)
-                    .filter(|&it| it == ENTRY || parent[it] != it);
-                let common = known.reduce(meet).unwrap_or(block);
-                has_changed |= std::mem::replace(&mut parent[block], common) != common;
-            }
-        }
+        let parent = cfg.immediate_dominators();
         let (mut size, mut number, mut next) = (parent.with(1), parent.with(0), parent.with(1));
         cfg.order[1..].iter().rev().for_each(|&block| size[parent[block]] += size[block]);
         for &block in &cfg.order[1..] {

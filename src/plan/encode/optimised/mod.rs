@@ -21,6 +21,8 @@ mod operands;
 mod prune;
 mod ranges;
 mod select;
+#[cfg(test)]
+mod tests;
 mod unfold;
 mod weights;
 
