@@ -62,9 +62,7 @@ pub(super) fn recognizes(file: &[u8]) -> bool {
 
 pub(super) fn check(file: &[u8], options: &Options) -> Result<Report> {
     let description = if Profile::recognizes(file) {
-        let profile = Profile::read(file)?;
-        let (function, policy) = (profile.function().into(), profile.policy_used().into());
-        Description::WeightedProfile { function, policy, seal: profile.seal().into() }
+        Description::of(&Profile::read(file)?)
     } else {
         let plan = Plan::parse(file)?;
         Description::Plan {
@@ -73,9 +71,21 @@ pub(super) fn check(file: &[u8], options: &Options) -> Result<Report> {
             instructions: plan.insts.len(),
         }
     };
-    let ignored = |_| Diagnostic::new(Code::IgnoredOption, "this file cannot be held to a binary").warning();
-    Ok(Report {
-        description: Some(super::Description::Plan(description)),
-        findings: options.binary.map(ignored).into_iter().collect(),
-    })
+    Ok(description.report(options))
+}
+
+impl Description {
+    pub(super) fn of(profile: &Profile) -> Self {
+        let (function, policy) = (profile.function().into(), profile.policy_used().into());
+        Self::WeightedProfile { function, policy, seal: profile.seal().into() }
+    }
+
+    pub(super) fn report(self, options: &Options) -> Report {
+        let ignored =
+            |_| Diagnostic::new(Code::IgnoredOption, "this file cannot be held to a binary").warning();
+        Report {
+            description: Some(super::Description::Plan(self)),
+            findings: options.binary.map(ignored).into_iter().collect(),
+        }
+    }
 }

@@ -46,4 +46,5 @@ pub use joins::{Join, Reason, Refusal, Verdict};
 pub use model::{EdgeId, FunctionId, Label, Plan, Site};
 pub use op::{TrapKind, Type};
 pub use profile::{Measurement, Profile};
+pub use syntax::tidy;
 pub use value::{Call, Outcome, Trap, Value};

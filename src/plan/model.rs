@@ -195,8 +195,13 @@ impl Plan {
         self[self[label].function].entry() == label
     }
 
+    /// The block that an instruction is part of.
+    pub fn block_of(&self, site: Site) -> Label {
+        self[site].label
+    }
+
     /// An instruction's place within its block.
-    pub(crate) fn index_of(&self, site: Site) -> usize {
+    pub fn index_of(&self, site: Site) -> usize {
         self[self[site].label].sites.offset_of(site)
     }
 

@@ -59,6 +59,11 @@ impl Value {
         }
     }
 
+    /// The 16 digits of its [`digest`](Self::digest) that the output of a run shows.
+    pub fn short_digest(&self) -> String {
+        self.digest()[..16].into()
+    }
+
     /// Gives `take` the little-endian elements piece by piece, with NaNs made canonical.
     pub(crate) fn each_piece(&self, mut take: impl FnMut(&[u8])) {
         fn words<T: Copy>(elements: &[T], bits: fn(T) -> u64, mut take: impl FnMut(&[u8])) {
@@ -200,7 +205,7 @@ impl Outcome {
                 self.arguments.iter().enumerate().filter(|(_, value)| value.ty().is_array())
             {
                 write!(f, "array {position} {} ", array.last_word())?;
-                if dump { writeln!(f, "{array}") } else { writeln!(f, "{}", &array.digest()[..16]) }?;
+                if dump { writeln!(f, "{array}") } else { writeln!(f, "{}", array.short_digest()) }?;
             }
             self.steps.iter().try_for_each(|steps| writeln!(f, "steps {steps}"))
         })

@@ -14,6 +14,13 @@ use crate::{Code, Diagnostic, Result};
 
 impl Plan {
     /// Parses and verifies the text of a plan.
+    ///
+    /// ```
+    /// use profseal::{Code, plan::Plan};
+    ///
+    /// assert!(Plan::parse("fn f() -> i64 { start: ret 1 }").is_ok());
+    /// assert_eq!(Plan::parse("fn f() -> i64 { start: ret 1.5 }").unwrap_err().code(), Code::Type);
+    /// ```
     pub fn parse(text: impl AsRef<[u8]>) -> Result<Self> {
         let source = crate::without_byte_order_mark(text.as_ref());
         let trees = syntax::parse(source)?;

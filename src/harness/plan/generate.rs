@@ -159,7 +159,7 @@ impl Generator<'_> {
                 .map_or("start".into(), |position| format!("b{position}({})", declared(&states[position])));
             self.text += &format!("{label}:\n{}    {terminator}\n", block.statements.text);
         }
-        self.text += "}\n";
+        self.text += &format!("out(result: {returns}):\n    ret result\n}}\n");
     }
 }
 
@@ -257,10 +257,11 @@ impl Block<'_, '_> {
             }
             (Role::Arm(join), choice) => {
                 (0..choice % 3).for_each(|_| self.statements.harmless());
+                (0..choice / 12).for_each(|_| self.statements.idiom());
                 return format!("tail {}", self.edge(join));
             }
             (Role::Fork, _) => {
-                let condition = self.statements.compare();
+                let condition = self.statements.condition();
                 return format!("br {condition}, {}, {}", self.edge(self.next), self.edge(self.next + 1));
             }
             (_, 0..=1) => {}
@@ -276,27 +277,34 @@ impl Block<'_, '_> {
         format!("tail {}", self.edge_from(self.next))
     }
 
+    /// Often that of a call, perhaps after one more operation.
+    fn result(&mut self, returns: Type) -> String {
+        let call = self.statements.dice.percent(60).then(|| self.call()).filter(|&(_, ty)| ty == returns);
+        let Some((result, _)) = call else { return self.statements.value(returns) };
+        let op = self.statements.dice.word(match returns {
+            Type::I64 => "add mul or xor sub same same",
+            Type::Bool => "or xor and same",
+            _ => "fadd same same",
+        });
+        if op == "same" {
+            return result;
+        }
+        let other = self.statements.value(returns);
+        self.statements.temporary(returns, &format!("{op} {result}, {other}"))
+    }
+
     fn long_body(&mut self, returns: Type) -> String {
         for _ in 0..self.statements.dice.pick(&[0, 1, 2, 3, 4, 6, 12]) {
             if self.statements.dice.percent(8) { _ = self.call() } else { self.statements.any() }
         }
         match self.statements.dice.below(20) {
             0 | 19 => {
-                if self.statements.dice.percent(60) {
-                    let (result, ty) = self.call();
-                    match self.statements.dice.word("add mul or xor sub same same") {
-                        _ if ty != returns => {}
-                        op if op == "same" || ty != Type::I64 => return format!("ret {result}"),
-                        op => {
-                            let other = self.statements.value(ty);
-                            return format!(
-                                "ret {}",
-                                self.statements.temporary(ty, &format!("{op} {result}, {other}"))
-                            );
-                        }
-                    }
+                let result = self.result(returns);
+                if self.statements.dice.percent(30) {
+                    format!("tail out({result})")
+                } else {
+                    format!("ret {result}")
                 }
-                format!("ret {}", self.statements.value(returns))
             }
             1..=4 => {
                 let (any, mask) = (self.statements.value(Type::I64), self.statements.dice.word("1 3 7 -1"));
@@ -308,7 +316,7 @@ impl Block<'_, '_> {
             }
             choice @ 5..=13 => {
                 let condition =
-                    if choice < 8 { self.statements.value(Type::Bool) } else { self.statements.compare() };
+                    if choice < 8 { self.statements.value(Type::Bool) } else { self.statements.condition() };
                 self.branch(&condition)
             }
             _ => format!("tail {}", self.edge_from(self.next)),

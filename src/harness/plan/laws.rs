@@ -8,6 +8,7 @@ use super::{naive, naive_joins};
 use crate::harness::property::same;
 use crate::plan::{
     Call, Class, Encoding, Evaluator, Event, Fallback, Guide, Measurement, Observer, Outcome, Plan, Policy,
+    tidy,
 };
 use crate::{Code, Diagnostic};
 
@@ -32,9 +33,19 @@ fn unless_out_of_budget<T>(result: crate::Result<T>) -> Result<Option<T>, String
     }
 }
 
-/// The canonical text is the same plan.
-pub(super) fn formats(plan: &Plan) -> Result<(), String> {
-    same("the plan of the canonical text", plan, &Plan::parse(plan.to_string()).map_err(failed)?)
+/// The canonical text is the same plan. So is the tidied `text`, which has lost no comment and is tidy already.
+pub(super) fn formats(plan: &Plan, text: &[u8]) -> Result<(), String> {
+    let (canonical, tidied) = (plan.to_string(), tidy(text).map_err(failed)?);
+    same("the plan of the canonical text", plan, &Plan::parse(&canonical).map_err(failed)?)?;
+    same("the plan of the tidied text", plan, &Plan::parse(&tidied).map_err(failed)?)?;
+    same("the tidied canonical text", &canonical.as_bytes(), &&*tidy(&canonical).map_err(failed)?)?;
+    same("the text that is tidied twice", &tidied, &tidy(&tidied).map_err(failed)?)?;
+    let remarks = |text: &[u8]| {
+        let lines = text.split(|byte| b"\r\n".contains(byte));
+        let remarks = lines.flat_map(|line| line.split(|&byte| byte == b'#').skip(1));
+        remarks.map(|remark| remark.trim_ascii().to_vec()).collect::<BTreeSet<_>>()
+    };
+    same("the comments", &remarks(text), &remarks(&tidied))
 }
 
 /// Plain and observed runs give the events and the outcome of the naive model, even if the budget cuts them short.

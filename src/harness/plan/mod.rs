@@ -2,7 +2,9 @@
 
 mod dice;
 pub mod drift;
+mod fingerprint;
 mod generate;
+mod idioms;
 pub mod kernels;
 pub mod laws;
 mod naive;
@@ -15,6 +17,7 @@ mod samples;
 mod seals;
 mod statements;
 
+pub use fingerprint::fingerprint;
 pub use generate::Case;
 pub(super) use reduce::Reducible;
 pub use sampler::Sampler;

@@ -112,17 +112,27 @@ fn refused(error: &Diagnostic, codes: &[Code]) -> Checked {
     }
 }
 
+/// The naive models are slow, so a fuzzer's plan gets them only if it is small, and for a few of its calls.
 fn plan_text(file: &[u8]) -> Checked {
+    text_laws(file, |plan| if plan.blocks.len() + plan.edges.len() + plan.insts.len() <= 300 { 2 } else { 0 })
+}
+
+fn text_laws(file: &[u8], most_calls: fn(&Plan) -> usize) -> Checked {
     use Code::*;
     let plan = match Plan::parse(file) {
         Ok(plan) => plan,
         Err(error) if error.place().is_none() => return refused(&error, &[EmptyFile]),
         Err(error) => return refused(&error, &[Syntax, Duplicate, Undefined, Type, Arity, Entry, Limit]),
     };
-    laws::formats(&plan)?;
+    laws::formats(&plan, file)?;
+    if most_calls(&plan) == 0 {
+        return plan.joins(None).map(|_| Reach::Early).or_else(|error| refused(&error, &[Limit]));
+    }
     laws::joins(&plan, None)?;
     // Only small arrays that are spelled out, since a fuzzer writes these remarks too.
-    for arguments in remarks(file, "arguments").filter(|arguments| !arguments.contains(':')) {
+    for arguments in
+        remarks(file, "arguments").filter(|arguments| !arguments.contains(':')).take(most_calls(&plan))
+    {
         let Ok(call) = Call::parse(&plan, None, &arguments.split_whitespace().collect::<Vec<_>>()) else {
             continue;
         };
@@ -155,7 +165,7 @@ pub(super) fn any_file(file: &[u8]) -> Checked {
     for arguments in remarks(file, "arguments") {
         Call::parse(&plan, None, &arguments.split_whitespace().collect::<Vec<_>>()).map_err(failed)?;
     }
-    plan_text(file)
+    text_laws(file, |_| usize::MAX)
 }
 
 /// A plan, a call, and their true profiles.

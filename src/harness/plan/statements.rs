@@ -160,6 +160,7 @@ impl Statements<'_, '_> {
                 let (computation, ty) = self.operation(Op::may_trap);
                 self.result(ty, &computation);
             }
+            (5..=7, _) => self.idiom(),
             _ => self.harmless(),
         }
     }

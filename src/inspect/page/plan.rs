@@ -6,8 +6,9 @@ use askama::Template;
 
 use super::cells::{Count, Share};
 use super::{Heading, render};
-use crate::inspect::{self, Options};
-use crate::plan::Profile;
+use crate::inspect::Options;
+use crate::inspect::plan::Description;
+use crate::plan::{self, Profile};
 use crate::{Code, Diagnostic, Result};
 
 const ATOMS_SHOWN: usize = 50;
@@ -19,8 +20,8 @@ struct Page<'a> {
     heading: Heading<'a>,
     profile: &'a Profile,
     code_bytes: Count,
-    classes: Vec<Class<'a>>,
-    atoms: Shown<Atom<'a>>,
+    classes: Vec<Class>,
+    atoms: Shown<Atom>,
     joins: Shown<Join<'a>>,
 }
 
@@ -30,16 +31,16 @@ struct Shown<T> {
     all: Count,
 }
 
-struct Class<'a> {
-    name: &'a str,
+struct Class {
+    name: &'static str,
     bytes: Count,
     weight: Count,
     share: Share,
 }
 
-struct Atom<'a> {
-    offset: u128,
-    class: Class<'a>,
+struct Atom {
+    offset: u64,
+    class: Class,
     count: Count,
     site: String,
 }
@@ -59,61 +60,45 @@ pub(super) fn page(title: &str, file: &[u8], options: &Options) -> Result<String
         )
         .with_help("`profseal plan profile` makes one"));
     }
-    let (profile, heading) =
-        (Profile::read(file)?, Heading { title, report: inspect::plan::check(file, options)? });
-    let text = profile.to_string();
-    let class = |name, bytes, weight| Class {
-        name,
-        bytes: Count(bytes),
-        weight: Count(weight),
+    let profile = Profile::read(file)?;
+    let records = profile.records()?;
+    let class = |class: plan::Class, bytes: u64, weight: u64| Class {
+        name: class.name(),
+        bytes: Count(bytes.into()),
+        weight: Count(weight.into()),
         share: Share::of(weight, profile.weighted_bytes()),
     };
-    let atom = |[start, end, name, site, _, count, weight]: [_; 7]| Atom {
-        offset: number(start),
-        class: class(name, number(end).saturating_sub(number(start)), number(weight)),
-        count: Count(number(count)),
-        site: describe_site(&profile, site),
-    };
-    let join = |[_, name, verdict, executions, accesses]: [_; 5]| Join {
-        name,
-        verdict,
-        executions: Count(number(executions)),
-        exposed_accesses: Count(number(accesses)),
-    };
-    let classes: Vec<Class> = records(&text, "class")
-        .map(|[name, bytes, weight]| class(name, number(bytes), number(weight)))
-        .collect();
+    let ran = records.atoms.iter().filter(|atom| atom.weight > 0);
+    let atoms = Shown::heaviest(ran.map(|atom| (atom.weight, atom)), ATOMS_SHOWN, |atom| Atom {
+        offset: atom.span.0,
+        class: class(atom.class, atom.span.1 - atom.span.0, atom.weight),
+        count: Count(atom.count.into()),
+        site: describe_site(&profile, atom.site),
+    });
+    let joins = records.joins.values().map(|join| (join.executions, join));
+    let joins = Shown::heaviest(joins, JOINS_SHOWN, |join| Join {
+        name: join.name,
+        verdict: join.verdict,
+        executions: Count(join.executions.into()),
+        exposed_accesses: Count(join.exposed_accesses.into()),
+    });
     Ok(render(&Page {
-        heading,
+        heading: Heading { title, report: Description::of(&profile).report(options) },
         profile: &profile,
-        code_bytes: Count(classes.iter().map(|class| class.bytes.0).sum()),
-        classes,
-        atoms: heaviest(records(&text, "atom").filter(|atom| atom[6] != "0"), 6, ATOMS_SHOWN, atom),
-        joins: heaviest(records(&text, "join"), 3, JOINS_SHOWN, join),
+        code_bytes: Count(records.code_bytes.into()),
+        classes: records.classes.iter().map(|&(name, bytes, weight)| class(name, bytes, weight)).collect(),
+        atoms,
+        joins,
     }))
 }
 
-/// The fields of each record of `kind`, in a profile that has been checked.
-fn records<'a, const N: usize>(text: &'a str, kind: &'a str) -> impl Iterator<Item = [&'a str; N]> {
-    text.lines().filter_map(move |line| {
-        let mut fields = line.strip_prefix(kind)?.strip_prefix(' ')?.split(' ');
-        Some(std::array::from_fn(|_| fields.next().unwrap_or_default()))
-    })
-}
-
-fn number(field: &str) -> u128 {
-    field.parse().unwrap_or_default()
-}
-
-fn heaviest<'a, const N: usize, T>(
-    records: impl Iterator<Item = [&'a str; N]>,
-    by_field: usize,
-    most: usize,
-    row: impl Fn([&'a str; N]) -> T,
-) -> Shown<T> {
-    let mut records: Vec<_> = records.collect();
-    records.sort_by_cached_key(|record| Reverse(number(record[by_field])));
-    Shown { all: Count::of(records.len()), rows: records.into_iter().take(most).map(row).collect() }
+impl<T> Shown<T> {
+    fn heaviest<R>(weighed: impl Iterator<Item = (u64, R)>, most: usize, row: impl Fn(R) -> T) -> Self {
+        let mut weighed: Vec<_> = weighed.collect();
+        weighed.sort_by_key(|&(weight, _)| Reverse(weight));
+        let all = Count::of(weighed.len());
+        Self { all, rows: weighed.into_iter().take(most).map(|(_, record)| row(record)).collect() }
+    }
 }
 
 /// `edge:7:1` as `loop, arm 1`.

@@ -28,6 +28,14 @@ pub(crate) struct Sharing {
 
 impl Plan {
     /// The verdict on each join, by label. Without a guide, all counts are equal.
+    ///
+    /// ```
+    /// use profseal::plan::{Plan, Verdict};
+    ///
+    /// let text = "fn f(c: bool) -> i64 { s: br c, j(1), j(2); j(x: i64): x = neg x; tail e(x); e(x: i64): ret x }";
+    /// assert_eq!(Plan::parse(text)?.joins(None)?[0].verdict, Verdict::Selected);
+    /// # Ok::<(), profseal::Diagnostic>(())
+    /// ```
     pub fn joins(&self, guide: Option<&Guide>) -> Result<Vec<Join>> {
         guide.iter().try_for_each(|guide| guide.check(self))?;
         Planner::new(self)?.select_joins(guide)

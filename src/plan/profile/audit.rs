@@ -124,8 +124,8 @@ impl<'a> Audit<'a> {
             agree("a block's exits", block.count, gone, Some(block.line))?;
         }
         let mut joins = self.records.joins.iter();
-        joins.try_for_each(|(&label, &runs)| {
-            agree("a join's executions", runs, self.block(label).map_or(0, |it| it.count), None)
+        joins.try_for_each(|(&label, join)| {
+            agree("a join's executions", join.executions, self.block(label).map_or(0, |it| it.count), None)
         })
     }
 

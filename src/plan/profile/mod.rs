@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 pub use measure::Measurement;
-pub(crate) use read::{BlockRecord, EdgeRecord};
+use read::{BlockRecord, EdgeRecord, Records};
 use sha2::{Digest, Sha256};
 
 use super::counts::{Guide, bad_counts};
@@ -22,6 +22,7 @@ use super::encode::Policy;
 use super::model::{Label, Plan};
 use super::value::Call;
 use crate::diagnostic::quoted;
+use crate::signature::foreign_file;
 use crate::without_byte_order_mark;
 use crate::{Code, Diagnostic, Place, Result};
 
@@ -52,7 +53,8 @@ pub struct Profile {
 impl Profile {
     /// Whether `file` starts as a profile does.
     pub fn recognizes(file: &[u8]) -> bool {
-        without_byte_order_mark(file).starts_with(MAGIC.as_bytes())
+        let rest = without_byte_order_mark(file).trim_ascii_start().strip_prefix(MAGIC.trim_end().as_bytes());
+        rest.is_some_and(|rest| matches!(rest, [b' ' | b'\t', ..]))
     }
 
     /// Reads a profile, and checks its seal and its sums.
@@ -70,6 +72,11 @@ impl Profile {
             blocks: records.blocks,
             edges: records.edges,
         })
+    }
+
+    /// Every line, taken apart again.
+    pub(crate) fn records(&self) -> Result<Records<'_>> {
+        read::records(&self.text)
     }
 
     /// Its seal, in hex.
@@ -164,14 +171,16 @@ fn sealed_text(file: &[u8]) -> Result<&str> {
         .with_help("undo that; in Git, mark profiles `-text` in .gitattributes")
     };
     if !Profile::recognizes(file) {
-        return Err(refuse(
-            Code::WrongKind,
-            0,
-            &format!("a weighted profile starts with `{HEADER}`, and this does not"),
-        ));
+        let unknown = format!("a weighted profile starts with `{HEADER}`, and this does not");
+        return Err(
+            foreign_file(file, "a weighted profile").unwrap_or_else(|| refuse(Code::WrongKind, 0, &unknown))
+        );
     }
-    if !file.starts_with(MAGIC.as_bytes()) {
+    if without_byte_order_mark(file).len() < file.len() {
         return Err(edited(0, "a byte-order mark"));
+    }
+    if file[0].is_ascii_whitespace() {
+        return Err(edited(0, "a leading blank or a blank line"));
     }
     if let Some(offset) = memchr::memchr(b'\r', file) {
         return Err(edited(offset, "carriage returns"));
@@ -180,6 +189,9 @@ fn sealed_text(file: &[u8]) -> Result<&str> {
         [b" \n", b"\t\n", b"\n\n"].into_iter().find_map(|blank| memchr::memmem::find(file, blank))
     {
         return Err(edited(offset, "a trailing blank or a blank line"));
+    }
+    if let Some(offset) = memchr::memchr(b'\t', file) {
+        return Err(edited(offset, "tabs"));
     }
     let text = str::from_utf8(file)
         .map_err(|error| refuse(Code::TextSyntax, error.valid_up_to(), "this is not UTF-8"))?;

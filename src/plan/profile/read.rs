@@ -6,7 +6,7 @@ use std::str::{Split, SplitTerminator};
 
 use super::NO_JOINS;
 use crate::diagnostic::quoted;
-use crate::limits::plan::BLOCKS;
+use crate::limits::plan::{BLOCKS, CALL_DEPTH};
 use crate::plan::encode::{Class, Policy};
 use crate::plan::joins::Reason;
 use crate::plan::op::{TrapKind, Type};
@@ -38,7 +38,7 @@ pub(crate) struct EdgeRecord {
     pub target: u64,
 }
 
-pub(super) struct CopyRecord {
+pub(crate) struct CopyRecord {
     pub line: usize,
     pub count: u64,
     pub label: u64,
@@ -47,7 +47,7 @@ pub(super) struct CopyRecord {
     pub calls: BTreeMap<u64, u64>,
 }
 
-pub(super) struct AtomRecord<'a> {
+pub(crate) struct AtomRecord<'a> {
     pub line: usize,
     pub span: (u64, u64),
     pub class: Class,
@@ -57,8 +57,15 @@ pub(super) struct AtomRecord<'a> {
     pub weight: u64,
 }
 
+pub(crate) struct JoinRecord<'a> {
+    pub name: &'a str,
+    pub verdict: &'a str,
+    pub executions: u64,
+    pub exposed_accesses: u64,
+}
+
 #[derive(Default)]
-pub(super) struct Records<'a> {
+pub(crate) struct Records<'a> {
     pub plan: &'a str,
     pub function: &'a str,
     pub policies: [&'a str; 2],
@@ -76,8 +83,7 @@ pub(super) struct Records<'a> {
     pub copies: BTreeMap<u64, CopyRecord>,
     pub atoms: Vec<AtomRecord<'a>>,
     pub classes: Vec<(Class, u64, u64)>,
-    /// The executions of each.
-    pub joins: BTreeMap<u64, u64>,
+    pub joins: BTreeMap<u64, JoinRecord<'a>>,
 }
 
 pub(super) fn number(text: &str) -> Option<u64> {
@@ -189,7 +195,7 @@ impl<'a> Reader<'a> {
 
     fn frames(&mut self, size: u64) -> Result<BTreeMap<u64, u64>> {
         let mut left = BTreeMap::new();
-        while self.fields.peek().is_some() {
+        while self.fields.peek().is_some() && left.len() < CALL_DEPTH {
             let index =
                 self.field("an index within the block", |text| number(text).filter(|&index| index < size))?;
             let frames = self.count()?;
@@ -286,10 +292,12 @@ pub(super) fn records(text: &str) -> Result<Records<'_>> {
     let verdicts: Vec<String> = refusals.chain(["selected".into()]).collect();
     let has_joins = !reader.starts(NO_JOINS)?;
     while has_joins && reader.starts("join")? {
-        let (label, _) = (reader.number()?, reader.word()?);
-        reader.field("a verdict", |text| verdicts.iter().find(|known| *known == text))?;
-        let (executions, _) = (reader.number()?, reader.number()?);
-        reader.append(&mut records.joins, label, executions)?;
+        let (label, name) = (reader.number()?, reader.word()?);
+        let verdict =
+            reader.field("a verdict", |text| verdicts.iter().any(|it| it == text).then_some(text))?;
+        let join =
+            JoinRecord { name, verdict, executions: reader.number()?, exposed_accesses: reader.number()? };
+        reader.append(&mut records.joins, label, join)?;
     }
     reader.require("seal")?.hex(64)?;
     match reader.lines.next() {

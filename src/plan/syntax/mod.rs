@@ -2,9 +2,11 @@
 
 mod lexer;
 mod parser;
+mod tidy;
 
 pub(crate) use lexer::literal;
 pub(super) use parser::parse;
+pub use tidy::tidy;
 
 use super::op::Type;
 use crate::{Code, Diagnostic, Place};

@@ -62,10 +62,11 @@ impl<'a> Parser<'a> {
             rest[..rest.len().min(4)].utf8_chunks().next().and_then(|chunk| chunk.valid().chars().next());
         let found = match (self.token, character) {
             (Token::End, _) => "the end of the file".into(),
-            (Token::Junk, Some(other)) if !other.is_ascii_graphic() => format!("U+{:04X}", u32::from(other)),
-            (Token::Junk, None) if rest.contains(&0) => {
-                "bytes that are not UTF-8, such as UTF-16 or a binary file".into()
+            _ if rest.iter().take(4).any(|&byte| byte == 0) => {
+                "a zero byte, as in UTF-16 or a binary file".into()
             }
+            (Token::Junk, Some(other)) if !other.is_ascii_graphic() => format!("U+{:04X}", u32::from(other)),
+
             (Token::Junk, None) => "bytes that are not UTF-8".into(),
             _ => quoted(self.lexer.slice()),
         };
