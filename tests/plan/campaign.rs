@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use profseal::harness::plan::{Case, laws};
-use profseal::plan::{Guide, Policy, Verdict};
+use profseal::plan::{Guide, Policy, TrapKind, Verdict};
 
 use crate::generated;
 
@@ -47,6 +47,7 @@ fn generated_plans_are_rich_in_joins_and_traps() {
     let tally = compare(0..1000);
     assert!(tally["compared"] > 950 && tally["with a selected join"] > 400, "{tally:?}");
     assert!((100..500).contains(&tally["trapped"]), "{tally:?}");
+    assert!(TrapKind::ALL.iter().all(|kind| tally[&format!("trapped on {kind}")] >= 3), "{tally:?}");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `profseal plan`, and the other commands on plans.
 
 use profseal::plan::{Class, EventSite, Measurement, Policy};
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::support::stdout_of;
@@ -77,7 +78,7 @@ fn a_profile_is_checked_replayed_and_guides_the_encoder() {
         stdout_of(&mut scratch.profseal("plan profile sieve.plan --policy 1.5 -- fill:100:0")),
         text.as_bytes()
     );
-    let canonical = scratch.expect(0, "plan fmt sieve.plan");
+    let canonical = stdout_of(&mut scratch.profseal("plan fmt sieve.plan"));
     assert!(text.contains(&format!("\nplan {}\n", hex::encode(Sha256::digest(&canonical)))));
     assert!(text.contains(&scratch.expect(0, "plan emit sieve.plan --policy 1.5 --guide p -o sieve.o")));
     assert!(
@@ -123,6 +124,31 @@ fn joins_names_the_edge_and_the_value_at_fault() {
         printed += &scratch.write("case.plan", file).expect(0, "plan joins case.plan");
     }
     insta::assert_snapshot!(printed);
+}
+
+#[test]
+fn run_and_joins_speak_json() {
+    let scratch = scratch();
+    let printed = |status, command| serde_json::from_str::<Value>(&scratch.expect(status, command)).unwrap();
+    assert_eq!(
+        printed(1, "plan run gcd.plan --json --dump -- [12,18,35] 4 30"),
+        json!({
+            "result": null,
+            "trap": { "kind": "bounds", "function": "mean_gcd", "block": "body", "index": 0 },
+            "arrays": [{ "position": 0, "length": 3, "digest": "8d460f056726fe22", "elements": "[12,18,35]" }],
+            "steps": 217,
+        })
+    );
+    assert_eq!(printed(0, "plan run sieve.plan --json -- fill:100:0")["result"], "25");
+    scratch.expect(0, "plan profile gcd.plan -o p -- [12,18,35] 3 30");
+    // The loop's test runs four times. Its first edge moves two literals, and its second two homes.
+    assert_eq!(
+        printed(0, "plan joins gcd.plan --guide p --json")[0],
+        json!({
+            "function": "mean_gcd", "block": "loop", "verdict": "selected", "cause": null, "copies": 2,
+            "executions": 4, "exposed_accesses": 2 + 3 * 4,
+        })
+    );
 }
 
 #[test]

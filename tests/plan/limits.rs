@@ -2,7 +2,7 @@
 
 use profseal::Code;
 use profseal::harness::plan::laws;
-use profseal::plan::{Call, Encoding, Evaluator, Plan, Policy, Value};
+use profseal::plan::{Call, Encoding, Evaluator, Plan, Policy, Type, Value};
 
 fn listed(count: usize, item: impl Fn(usize) -> String) -> String {
     (0..count).map(item).collect::<Vec<_>>().join(",")
@@ -41,6 +41,36 @@ fn text_instructions_parameters_and_arms() {
 }
 
 #[test]
+fn frames_and_arrays() {
+    assert_limit(256, |words| {
+        format!("fn f(x: i64) -> i64 {{ s: {}ret x }}", "x = neg x; ".repeat(words - 1))
+    });
+    // The first element is no byte, which is only found out of an array that is not too long.
+    let refusal =
+        |length: usize| Value::parse(Type::U8Array, &format!("iota:{length}:256:0")).unwrap_err().code();
+    assert_eq!((refusal(1 << 28), refusal((1 << 28) + 1)), (Code::BadArgument, Code::Limit));
+    assert_eq!(file_of((1 << 28) + 1), Err(Code::Limit));
+}
+
+fn file_of(bytes: u64) -> Result<u64, Code> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    file.as_file().set_len(bytes).unwrap();
+    let array = Value::parse(Type::U8Array, &format!("file:{}", file.path().display()));
+    array.map(|array| array.last_word()).map_err(|error| error.code())
+}
+
+#[test]
+#[ignore = "takes seconds in a release build, and much longer in a debug one"]
+fn the_largest_file_and_the_most_work_for_the_planner() {
+    assert_eq!(file_of(1 << 28), Ok(1 << 28));
+    // Each edge to `j` visits it and 15 links, or carries 64 words.
+    for (rest, most) in [(long_chain(), 10_000_000 / 16), (wide_forwarder(), (1 << 24) / 64)] {
+        assert!(fan(most, &rest).joins(None).is_ok());
+        assert_eq!(fan(most + 1, &rest).joins(None).unwrap_err().code(), Code::Limit);
+    }
+}
+
+#[test]
 fn a_row_of_100_000_forwarders_needs_no_deep_stack() {
     let plan = assert_limit(100_000, |count| {
         let row: String = (1..count - 1).map(|n| format!("b{n}: tail b{}\n", n + 1)).collect();
@@ -49,26 +79,27 @@ fn a_row_of_100_000_forwarders_needs_no_deep_stack() {
     assert!(laws::agrees(&plan, &Call::parse(&plan, None, &["true"]).unwrap(), false).unwrap().is_some());
 }
 
-/// `switches` blocks of 256 edges to `j`, and then `rest`.
-fn fan(switches: usize, rest: &str) -> Plan {
-    let blocks: String =
-        (0..switches).map(|n| format!("s{n}: switch x, {}s{}\n", "j,".repeat(255), n + 1)).collect();
-    Plan::parse(format!("fn f(x: i64) -> i64 {{ {blocks}s{switches}: ret 0\n{rest} }}")).unwrap()
+/// Switches with so many edges to `j`, and then `rest`.
+fn fan(edges: usize, rest: &str) -> Plan {
+    let switch = |n: usize| format!("s{n}: switch x, {}s{}\n", "j,".repeat(255.min(edges - 255 * n)), n + 1);
+    let blocks: String = (0..edges.div_ceil(255)).map(switch).collect();
+    Plan::parse(format!("fn f(x: i64) -> i64 {{ {blocks}s{}: ret 0\n{rest} }}", edges.div_ceil(255))).unwrap()
+}
+
+fn long_chain() -> String {
+    let links: String = (0..15).map(|n| format!("l{n}: y = neg x; tail l{}\n", n + 1)).collect();
+    format!("j: y = neg x; tail l0\n{links}l15: ret 1")
+}
+
+fn wide_forwarder() -> String {
+    format!("j: tail k({})\nk({}): ret p0", listed(64, |_| "1".into()), listed(64, |n| format!("p{n}: i64")))
 }
 
 #[test]
 #[ignore = "takes seconds in a release build, and much longer in a debug one"]
 fn past_the_planners_caps_the_next_policy_down_is_used() {
-    let links: String = (0..15).map(|n| format!("l{n}: y = neg x; tail l{}\n", n + 1)).collect();
-    let wide = format!(
-        "j: tail k({})\nk({}): ret p0",
-        listed(64, |_| "1".into()),
-        listed(64, |n| format!("p{n}: i64"))
-    );
-    let cases = [
-        (fan(2500, &format!("j: y = neg x; tail l0\n{links}l15: ret 1")), Policy::V1_4),
-        (fan(1100, &wide), Policy::Ordinary),
-    ];
+    let cases =
+        [(fan(630_000, &long_chain()), Policy::V1_4), (fan(270_000, &wide_forwarder()), Policy::Ordinary)];
     for (plan, used) in cases {
         let encoding = Encoding::new(&plan, Policy::V1_5, None).unwrap();
         assert_eq!((encoding.used(), encoding.fallbacks()[0].cause.code()), (used, Code::Limit));

@@ -4,15 +4,19 @@ mod boundary;
 mod bridging;
 mod campaign;
 mod commands;
+#[cfg(target_os = "linux")]
+mod faults;
 mod figures;
 mod limits;
 mod linking;
+mod optimisations;
 mod optimised;
 mod sampling;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod stepping;
 #[path = "../support/mod.rs"]
 mod support;
+mod text;
 
 use profseal::harness::plan::{Case, kernels};
 use profseal::plan::{Call, Measurement, Plan, Policy, Profile};

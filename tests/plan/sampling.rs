@@ -31,6 +31,12 @@ fn every_twin_gives_the_evaluators_answer_and_a_wrong_one_is_refused() {
             scratch.expect(1, &format!("plan bench '{twins}/{name}.plan' --max-ratio 0 -- {arguments}"));
         assert!(report.contains("\npair 29 plan ") && report.ends_with("does not pass at 0.0\n"), "{report}");
     }
+    let report = scratch.expect(1, &format!("plan bench '{twins}/gcd.plan' --max-ratio 0 --json -- [4] 1 6"));
+    let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+    assert!(
+        report["passes"] == false && report["pairs"][29][1].is_u64() && report["ratio"].is_f64(),
+        "{report}"
+    );
     let start = "#include <stdint.h>\nuint64_t c_primes(uint8_t *marks, int64_t length, int64_t *result)";
     let wrong = [
         (format!("{start} {{ *result = 24; return 0; }}"), "another result"),

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use clap::Args;
 use profseal::Result;
-use profseal::harness::plan::Sampler;
+use profseal::harness::plan::{Sampler, Samples};
 use profseal::plan::{Encoding, Evaluator, Guide, Policy};
+use serde_json::{Value, json};
 
 use super::input::{CallArguments, GuideFile, PlanFile, warn_of_fallbacks};
 use crate::cli::{Status, parse_seconds, streams};
@@ -15,9 +16,8 @@ use crate::cli::{Status, parse_seconds, streams};
 ///
 /// A program of their own times 30 pairs, and holds every call to the evaluator's result. The ratio is the median over the pairs, and is admitted if its interval is no wider than 5% of it. The exit status is 0 if it is admitted and the interval's top is within --max-ratio.
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  profseal plan bench examples/kernels/gate_b.plan -- rand:65536:45:-4096:4096:1000 64"
-)]
+#[command(after_help = "Examples:
+  profseal plan bench examples/kernels/sieve.plan -- fill:10000:0 || echo 'too slow, or too noisy to tell'")]
 pub struct Bench {
     #[command(flatten)]
     file: PlanFile,
@@ -45,6 +45,9 @@ pub struct Bench {
     /// How long the timing may take
     #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = parse_seconds)]
     timeout: Duration,
+    /// Print a JSON object
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
     call: CallArguments,
 }
@@ -70,12 +73,26 @@ impl Bench {
             let expected = Evaluator::new(plan).observe(call.clone(), None, &mut ())?;
             let samples = sampler.sample(&encoding, &call, &expected)?;
             let passes = samples.is_admitted() && samples.interval()[1] <= self.max_ratio;
-            streams::print(format!(
-                "{samples}{} at {:?}\n",
-                if passes { "passes" } else { "does not pass" },
-                self.max_ratio
-            ))?;
+            let verdict = if passes { "passes" } else { "does not pass" };
+            streams::print(match self.json {
+                true => format!("{:#}\n", to_json(&encoding, &samples, passes)),
+                false => format!("{samples}{verdict} at {:?}\n", self.max_ratio),
+            })?;
             Ok(Status::passed(passes))
         })
     }
+}
+
+fn to_json(encoding: &Encoding, samples: &Samples, passes: bool) -> Value {
+    json!({
+        "cpu": samples.cpu,
+        "compiler": samples.compiler,
+        "policy": encoding.used().version(),
+        "code": encoding.digest(),
+        "pairs": samples.pairs,
+        "ratio": samples.ratio(),
+        "interval": samples.interval(),
+        "admitted": samples.is_admitted(),
+        "passes": passes,
+    })
 }

@@ -13,9 +13,10 @@ use crate::cli::{Status, streams};
 ///
 /// Prints the `policy` and `code` lines that a profile of the same code has.
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  profseal plan emit examples/kernels/sieve.plan -o sieve.o --header sieve.h && cc main.c sieve.o"
-)]
+#[command(after_help = "Examples:
+  profseal plan emit examples/kernels/sieve.plan -o sieve.o --header sieve.h
+  cc -I . examples/kernels/main.c sieve.o -o sieve
+  profseal plan emit examples/kernels/sieve.plan --guide sieve.profile -o sieve.o")]
 pub struct Emit {
     #[command(flatten)]
     file: PlanFile,
@@ -34,13 +35,14 @@ pub struct Emit {
 
 impl Emit {
     pub fn run(self) -> Result<Status> {
-        streams::keep_apart([&self.file.path], self.header.iter().chain([&self.output]))?;
+        let outputs = self.header.iter().chain([&self.output]);
+        streams::keep_apart(self.guide.guide.iter().chain([&self.file.path]), outputs.clone())?;
         self.file.with(|plan| {
             let encoding = Encoding::new(plan, self.policy, self.guide.read(plan, self.policy)?.as_ref())?;
             warn_of_fallbacks(&encoding);
             let header = self.header.iter().map(|path| (path, plan.header().into()));
             streams::save_all(header.chain([(&self.output, encoding.object()?)]))?;
-            report(&encoding.identity(), self.header.iter().chain([&self.output]))?;
+            report(&encoding.identity(), outputs)?;
             Ok(Status::Yes)
         })
     }

@@ -15,7 +15,9 @@ use crate::cli::{Status, streams};
 #[derive(Args)]
 #[command(
     group(ArgGroup::new("outputs").required(true).multiple(true)),
-    after_help = "Example:\n  profseal plan export sieve.profile examples/kernels/sieve.plan --sample-profile sieve.prof"
+    after_help = "Examples:
+  profseal plan export sieve.profile examples/kernels/sieve.plan --sample-profile sieve.prof
+  profseal plan export sieve.profile examples/kernels/sieve.plan --cc-profile clusters.txt"
 )]
 pub struct Export {
     /// The profile

@@ -86,6 +86,11 @@ impl CallArguments {
     pub fn call(&self, plan: &Plan) -> Result<Call> {
         Call::parse(plan, self.function.as_deref(), &self.arguments)
     }
+
+    /// The files that arrays are read from.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.arguments.iter().filter_map(|argument| Some(argument.strip_prefix("file:")?.into())).collect()
+    }
 }
 
 #[derive(Args)]

@@ -3,6 +3,7 @@
 mod bench;
 mod emit;
 mod export;
+mod fmt;
 mod input;
 mod joins;
 mod profile;
@@ -12,13 +13,12 @@ mod verify;
 use clap::Subcommand;
 use profseal::Result;
 
-use super::{Status, streams};
+use super::Status;
 
 /// Run, encode and profile target plans
 #[derive(Subcommand)]
 pub enum Plan {
-    /// Print a plan in canonical form, which has no comments and is what a profile's `plan` line hashes
-    Fmt(input::PlanFile),
+    Fmt(fmt::Fmt),
     Run(run::Run),
     Profile(profile::Profile),
     Verify(verify::Verify),
@@ -31,7 +31,7 @@ pub enum Plan {
 impl Plan {
     pub fn run(self) -> Result<Status> {
         match self {
-            Self::Fmt(file) => file.with(|plan| streams::print(plan.to_string()).map(|()| Status::Yes)),
+            Self::Fmt(command) => command.run(),
             Self::Run(command) => command.run(),
             Self::Profile(command) => command.run(),
             Self::Verify(command) => command.run(),

@@ -13,9 +13,9 @@ use crate::cli::{Status, streams};
 ///
 /// A report of the heaviest classes and sites goes to standard error or, with -o, to standard output. Weights rank structure, and are no measure of time. The exit status is 1 after a trap, whose profile is written too.
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  profseal plan profile examples/kernels/sieve.plan --policy 1.5 -o sieve.profile -- fill:100:0"
-)]
+#[command(after_help = "Examples:
+  profseal plan profile examples/kernels/sieve.plan -o sieve.profile -- fill:100:0
+  profseal plan profile examples/kernels/sieve.plan --policy 1.5 --top 10 -o sieve.profile -- fill:100:0")]
 pub struct Profile {
     #[command(flatten)]
     file: PlanFile,
@@ -37,7 +37,7 @@ pub struct Profile {
 
 impl Profile {
     pub fn run(self) -> Result<Status> {
-        streams::keep_apart([&self.file.path], [&self.output])?;
+        streams::keep_apart(self.call.files().iter().chain([&self.file.path]), [&self.output])?;
         self.file.with(|plan| {
             let measurement = Measurement::new(plan, self.call.call(plan)?, self.policy, self.budget)?;
             streams::save(&self.output, measurement.profile()?.to_string())?;

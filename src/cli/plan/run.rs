@@ -5,8 +5,9 @@ use std::process::Command;
 use std::time::Duration;
 
 use clap::Args;
-use profseal::plan::{Encoding, Evaluator, Policy};
+use profseal::plan::{Encoding, Evaluator, Outcome, Plan, Policy};
 use profseal::{Code, Diagnostic, Result};
+use serde_json::{Value, json};
 use wait_timeout::ChildExt;
 
 use super::input::{CallArguments, GuideFile, PlanFile, warn_of_fallbacks};
@@ -19,7 +20,9 @@ const SUPERVISED: &str = "PROFSEAL_NATIVE_CHILD";
 ///
 /// Prints the result, the trap if there was one, each array as the run left it, and the evaluator's steps. The exit status is 1 after a trap.
 #[derive(Args)]
-#[command(after_help = "Example:\n  profseal plan run examples/kernels/sieve.plan -- fill:100:0")]
+#[command(after_help = "Examples:
+  profseal plan run examples/kernels/sieve.plan -- fill:100:0
+  profseal plan run examples/kernels/gcd.plan --fn gcd --policy 2.0 --json -- 12 18")]
 #[command(mut_arg("guide", |guide| guide.requires("policy")))]
 pub struct Run {
     #[command(flatten)]
@@ -38,6 +41,9 @@ pub struct Run {
     /// Print arrays in full, and not as digests
     #[arg(long)]
     dump: bool,
+    /// Print a JSON object
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
     call: CallArguments,
 }
@@ -61,10 +67,41 @@ impl Run {
                     encoding.run(call)?
                 }
             };
-            streams::print(outcome.lines(plan, self.dump).to_string())?;
+            streams::print(match self.json {
+                true => format!("{:#}\n", to_json(plan, &outcome, self.dump)),
+                false => outcome.lines(plan, self.dump).to_string(),
+            })?;
             Ok(Status::passed(outcome.result.is_ok()))
         })
     }
+}
+
+/// Values are literals, since JSON has no number for a NaN, and many of its readers none for a large integer.
+fn to_json(plan: &Plan, outcome: &Outcome, dump: bool) -> Value {
+    let trap = outcome.result.as_ref().err().map(|trap| {
+        let block = plan.block_of(trap.site);
+        json!({
+            "kind": trap.kind.to_string(),
+            "function": plan.function_name(plan.function_of(block)),
+            "block": plan.block_name(block),
+            "index": plan.index_of(trap.site),
+        })
+    });
+    let arrays = outcome.arguments.iter().enumerate().filter(|(_, argument)| argument.ty().is_array());
+    let arrays = arrays.map(|(position, array)| {
+        json!({
+            "position": position,
+            "length": array.last_word(),
+            "digest": array.short_digest(),
+            "elements": dump.then(|| array.to_string()),
+        })
+    });
+    json!({
+        "result": outcome.result.as_ref().ok().map(ToString::to_string),
+        "trap": trap,
+        "arrays": Value::from_iter(arrays),
+        "steps": outcome.steps,
+    })
 }
 
 /// Runs this command again in a child, which can be stopped. Its output waits in a file, so a slow reader costs no time.

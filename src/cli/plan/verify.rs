@@ -13,9 +13,9 @@ use crate::cli::{Status, streams};
 ///
 /// A seal is an identity, not a signature: only the replay shows that the counts are true.
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  profseal plan verify sieve.profile examples/kernels/sieve.plan -- fill:100:0"
-)]
+#[command(after_help = "Examples:
+  profseal plan verify sieve.profile
+  profseal plan verify sieve.profile examples/kernels/sieve.plan -- fill:100:0")]
 pub struct Verify {
     /// The profile
     profile: PathBuf,
