@@ -30,6 +30,9 @@ pub const STACK_BYTES: usize = 4 << 20;
 /// How many instructions, edges and operands a function may have under policy 2.0. Past it, 1.5 is used.
 pub const OPTIMISED_WORDS: usize = 1_500_000;
 
+/// How deep loops may nest under policy 2.0. Past it, 1.5 is used.
+pub const LOOP_DEPTH: u32 = 1000;
+
 /// How many steps an ordinary evaluation may take.
 pub const EVALUATION_STEPS: u64 = 100_000_000;
 

@@ -51,7 +51,7 @@ fn generated_plans_are_rich_in_joins_and_traps() {
 }
 
 #[test]
-#[ignore = "takes about half an hour; run it with --release --nocapture"]
+#[ignore = "takes about 40 minutes; run it with --release --nocapture"]
 fn a_million_plans_agree_with_the_evaluator() {
     println!("{:?}", compare(seeds(0..1_020_000)));
 }

@@ -52,19 +52,12 @@ fn an_error_shows_its_place() {
     let scratch = scratch();
     scratch.write("bad.plan", "\u{feff}fn f() -> i64 { s: ret 1.5 }\r\n");
     let shown = scratch.expect(2, "plan fmt bad.plan");
-    assert!(
-        shown.starts_with("error[type]: expected i64, but `1.5` is f64\n --> bad.plan:1:24\n")
-            && shown.contains(" ^^^\n"),
-        "{shown}"
-    );
-    assert!(scratch.expect(1, "check bad.plan").contains("error[type]: bad.plan: line 1, column 24"));
-    for (text, place) in [(&b"fn f() -> i64 {\n"[..], ":2:1"), (b"fn f(\xff", ":1:6"), (b"fn f(", ":1:6")] {
-        assert!(
-            scratch
-                .write("cut.plan", text)
-                .expect(2, "plan fmt cut.plan")
-                .contains(&format!("cut.plan{place}"))
-        );
+    let first_line = "error[type]: bad.plan: line 1, column 24: expected i64, but `1.5` is f64\n";
+    assert!(shown.starts_with(first_line) && shown.contains(" ^^^\n"), "{shown}");
+    assert!(scratch.expect(1, "check bad.plan").contains(first_line));
+    for (text, line, column) in [(&b"fn f() -> i64 {\n"[..], 2, 1), (b"fn f(\xff", 1, 6), (b"fn f(", 1, 6)] {
+        let shown = scratch.write("cut.plan", text).expect(2, "plan fmt cut.plan");
+        assert!(shown.contains(&format!("cut.plan: line {line}, column {column}")), "{shown}");
     }
 }
 

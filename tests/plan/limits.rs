@@ -52,6 +52,18 @@ fn frames_and_arrays() {
     assert_eq!(file_of((1 << 28) + 1), Err(Code::Limit));
 }
 
+#[test]
+fn loops_nest_1000_deep_under_policy_2_0() {
+    for (depth, used) in [(1000, Policy::V2_0), (1001, Policy::V1_5)] {
+        let level = |n| format!("in{n}: set m, 0, 0; tail in{}; out{0}: br c, in{n}, out{n}\n", n + 1);
+        let levels: String = (0..depth).map(level).collect();
+        let text = format!(
+            "fn f(m: [u8], c: bool) -> i64 {{ s: tail in0; {levels}in{depth}: tail out{depth}; out0: ret 0 }}"
+        );
+        assert_eq!(Encoding::new(&Plan::parse(text).unwrap(), Policy::V2_0, None).unwrap().used(), used);
+    }
+}
+
 fn file_of(bytes: u64) -> Result<u64, Code> {
     let file = tempfile::NamedTempFile::new().unwrap();
     file.as_file().set_len(bytes).unwrap();

@@ -103,7 +103,7 @@ fn proofs() {
         (&guarded("c = ne n, 0", "n = len xs; x = urem x, n; x = get xs, x"), &[("jae", 0), ("test", 1)]),
         (&guarded("c = gt y, 0", "x = div x, y"), &[("idiv", 1), ("je ", 0), ("jo", 0)]),
         (&guarded("c = ge x, 0", "x = div x, 4; set xs, 0, x"), &[("shr", 1), ("sar", 0)]),
-        (&guarded("c = lt x, y", "c = le x, y; br c, u, e; u: set xs, 0, x"), &[("cmp", 1)]),
+        (&guarded("c = lt x, y", "c = le x, y; br c, u, e; u: set xs, 0, x"), &[("j", 2)]),
     ]);
 }
 

@@ -4,7 +4,7 @@ use clap::Args;
 use profseal::{Code, Diagnostic, Result, plan};
 
 use super::input::PlanFile;
-use crate::cli::{Status, streams};
+use crate::cli::{Status, messages, streams};
 
 /// Print a plan's canonical text, or tidy its file
 ///
@@ -34,7 +34,7 @@ impl Fmt {
             } else {
                 streams::print(plan.to_string())?;
                 if is_file && streams::open(path)?.contains(&b'#') {
-                    streams::note(
+                    messages::note(
                         "the canonical text has no comments; --write tidies the file and keeps them",
                     );
                 }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use wait_timeout::ChildExt;
 
 use super::input::{CallArguments, GuideFile, PlanFile, warn_of_fallbacks};
-use crate::cli::{Status, parse_seconds, streams};
+use crate::cli::{Status, parse_seconds, progress, streams};
 
 /// Tells a copy of this program that its parent is keeping the time.
 const SUPERVISED: &str = "PROFSEAL_NATIVE_CHILD";
@@ -58,6 +58,8 @@ impl Run {
             let outcome = match self.policy {
                 None => Evaluator::new(plan).run(call, self.budget)?,
                 Some(policy) => {
+                    // The parent shows its own.
+                    progress::end();
                     // A plan that never ends must not outlive a parent that was killed.
                     #[cfg(target_os = "linux")]
                     rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))

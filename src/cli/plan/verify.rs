@@ -7,7 +7,7 @@ use profseal::plan::{Call, Profile};
 use profseal::{Diagnostic, Result};
 
 use super::input::PlanFile;
-use crate::cli::{Status, streams};
+use crate::cli::{Status, messages, streams};
 
 /// Check a profile's seal and sums or, given its plan and arguments, make it again and compare
 ///
@@ -47,7 +47,7 @@ impl Verify {
     fn verdict(&self, found: Result<&str, Diagnostic>) -> Result<Status> {
         let status = Status::passed(found.is_ok());
         let verdict = found.map(|what| format!("ok ({what})")).unwrap_or_else(|fault| {
-            streams::report(&fault.in_file(&self.profile).error());
+            messages::report(&fault.in_file(&self.profile).error());
             "FAILED".into()
         });
         streams::print(format!("{}: {verdict}\n", self.profile.display())).map(|()| status)

@@ -41,7 +41,7 @@ use super::atom::{Class, Counter, EventSite};
 use super::link::{Blob, link};
 use super::x86::at;
 use super::{Copies, layout};
-use crate::limits::plan::{CALL_DEPTH, OPTIMISED_WORDS, STACK_BYTES};
+use crate::limits::plan::{CALL_DEPTH, LOOP_DEPTH, OPTIMISED_WORDS, STACK_BYTES};
 use crate::plan::counts::Guide;
 use crate::plan::dense::Dense;
 use crate::plan::model::{FunctionId, Plan};
@@ -170,6 +170,13 @@ fn generate(
 ) -> Result<usize> {
     let plain = function.cfg();
     let loops = Loops::new(&plain, &Dominators::new(&plain));
+    // The allocator's time and memory grow with the square of the depth.
+    if loops.depth.values().any(|&depth| depth > LOOP_DEPTH) {
+        return Err(Diagnostic::new(
+            Code::Limit,
+            format!("loops nest past the limit of {LOOP_DEPTH} levels"),
+        ));
+    }
     let weights = function.weights(&plain, &loops);
     // The allocator takes a loop to be a run of blocks, so exits go last.
     let cfg = Cfg::new(function.blocks.len(), |block| {

@@ -237,7 +237,7 @@ impl Prover<'_> {
             _ if fact.low == x && (is_variable(x) || fact.high == y) => {
                 Some((fact.high, y, slack - fact.slack))
             }
-            _ if fact.high == y && is_variable(y) && !is_variable(x) => {
+            _ if fact.high == y && is_variable(y) && !(is_variable(x) && is_variable(fact.low)) => {
                 Some((x, fact.low, slack - fact.slack))
             }
             _ => None,
