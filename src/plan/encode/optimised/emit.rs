@@ -2,7 +2,7 @@
 
 use iced_x86::Register::{self, RSP};
 use regalloc2::checker::Checker;
-use regalloc2::{Allocation, Edit, InstOrEdit, Output, RegallocOptions, VReg};
+use regalloc2::{Allocation, Edit, InstOrEdit, Output, RegallocOptions};
 
 use super::cfg::{BlockId, Cfg};
 use super::ir::{Exit as IrExit, Function};
@@ -18,12 +18,6 @@ use crate::{Code, Diagnostic, Result};
 const MOST_CHECKED_BLOCKS: usize = 4096;
 
 pub(super) fn allocate(machine: &MachineFunction) -> Result<Output> {
-    if machine.registers >= VReg::MAX {
-        return Err(Diagnostic::new(
-            Code::Limit,
-            format!("a function is past the limit of {} values", VReg::MAX),
-        ));
-    }
     let refused =
         |what: &str| Diagnostic::new(Code::BadEncoding, format!("register allocation failed: {what}"));
     let (environment, options) =

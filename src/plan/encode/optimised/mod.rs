@@ -48,7 +48,7 @@ use crate::plan::model::{FunctionId, Plan};
 use crate::plan::op::{Op, Type};
 use crate::{Code, Diagnostic, Result};
 
-pub(super) const PATCH: u32 = 0;
+pub(super) const PATCH: u32 = 1;
 
 pub(super) fn encode(plan: &Plan, guide: Option<&Guide>) -> Result<(Blob, Copies)> {
     check_size(plan)?;

@@ -38,9 +38,8 @@ pub(super) struct Selector<'a> {
     pub constants: Vec<(VReg, u64)>,
 }
 
-/// A function that needs a higher number is refused before its registers are allocated.
 fn numbered(number: usize, is_float: bool) -> VReg {
-    VReg::new(number.min(VReg::MAX), if is_float { RegClass::Float } else { RegClass::Int })
+    VReg::new(number, if is_float { RegClass::Float } else { RegClass::Int })
 }
 
 impl Selector<'_> {

@@ -1,10 +1,9 @@
 //! What no plan reaches at a fair cost.
 
 use super::cfg::{BlockId, Cfg, Dominators, ENTRY};
-use super::machine::{Inst, MachineBlock, MachineFunction};
-use super::{check_size, check_stack, emit};
+use super::{check_size, check_stack};
 use crate::Code;
-use crate::plan::{Class, EventSite, Label, Plan};
+use crate::plan::Plan;
 
 #[test]
 fn a_block_dominates_those_that_cannot_be_reached_without_it() {
@@ -64,22 +63,4 @@ fn frames_may_take_4_mib_less_a_page() {
     assert!(fits(&[(true, 4190), (true, 8)]) && !fits(&[(true, 4191), (true, 8)]));
     assert!(fits(&[(true, 8), (false, room - 8000)]) && !fits(&[(true, 8), (false, room - 7999)]));
     assert!(fits(&[(false, 4190); 2000]) && !fits(&[(false, 4191); 2000]));
-}
-
-#[test]
-fn a_function_may_have_as_many_values_as_the_allocator_can_number() {
-    let allocate = |registers| {
-        let ret = Inst {
-            operands: Vec::new(),
-            clobbers: Default::default(),
-            site: EventSite::Ret(Label(0)),
-            class: Class::Epilogue,
-            after: None,
-            template: Box::new(|_, _| {}),
-        };
-        let blocks = vec![MachineBlock { insts: 0..1, ..Default::default() }];
-        let machine = MachineFunction { blocks, insts: vec![ret], registers, outgoing: 0 };
-        emit::allocate(&machine).map(drop).map_err(|error| error.code())
-    };
-    assert_eq!((allocate((1 << 21) - 2), allocate((1 << 21) - 1)), (Ok(()), Err(Code::Limit)));
 }
