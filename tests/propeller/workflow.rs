@@ -128,10 +128,13 @@ fn a_kernel_is_found_wherever_it_has_moved() {
 
 #[test]
 fn each_mistake_is_named_and_leaves_the_outputs_alone() {
-    let Some(scratch) = sources(&["valgrind", "llvm-strip-22"]) else { return };
+    let Some(scratch) = sources(&["valgrind", "llvm-strip-22", "llvm-objcopy-22"]) else { return };
     scratch.clang(&format!("{MAP} {SUCCESSORS} program.c library.c -o app"));
     scratch.clang("-fbasic-block-address-map -O1 program.c library.c -o other");
     scratch.clang("-c library.c -o plain.o");
+    scratch.clang(&format!("{MAP} -c library.c -o mapped.o"));
+    scratch.write("local.txt", "v1\nm program.c\nf main\nc 0\nh 0:1\n");
+    scratch.run("llvm-objcopy-22 --add-section .debug_info=program.c app damaged");
     scratch.clang(&format!("{MAP} --target=aarch64-linux-gnu -c library.c -o arm.o"));
     scratch.run("llvm-strip-22 --keep-section=.llvm_bb_addr_map app -o stripped");
     scratch.callgrind("", "app");
@@ -151,6 +154,8 @@ fn each_mistake_is_named_and_leaves_the_outputs_alone() {
     let before = [scratch.read("cc.txt"), scratch.read("ld.txt")];
     for (arguments, message) in [
         ("generate --binary plain.o --profile app.out", "-fbasic-block-address-map"),
+        ("generate --binary mapped.o --profile app.out", "never ran"),
+        ("match local.txt --binary damaged", "debug information is malformed"),
         ("generate --binary stripped --profile app.out", "before stripping"),
         ("generate --binary cut --profile app.out", "error[bad-elf]: cut: "),
         ("generate --binary app.out --profile app.out", "not an ELF file"),

@@ -1,8 +1,9 @@
 //! What `check` says of cluster profiles and symbol orders.
 
+use profseal::Code;
 use profseal::harness::propeller::Features;
 use profseal::inspect::{self, Options};
-use profseal::propeller::{Binary, Compiler};
+use profseal::propeller::{Binary, Compiler, SymbolOrder};
 
 use super::{profile, small_program};
 
@@ -75,4 +76,10 @@ fn a_symbol_order_is_any_list_of_symbols_but_no_file_cut_at_its_first_word() {
     for text in [&b"main"[..], b"_Z3foo", b"hello\n", b"main\n12\n", b"main\na b\n", b"main\n\xff\n"] {
         assert!(!inspect::check(text).passed(), "{}", text.escape_ascii());
     }
+}
+
+#[test]
+fn an_empty_order_and_a_third_word_in_version_0_are_refused() {
+    assert_eq!(SymbolOrder::read("# none\n").unwrap_err().code(), Code::EmptyFile);
+    assert_eq!(check("!f M=a.c more\n!!0\n", None, None), " error[text-syntax]");
 }

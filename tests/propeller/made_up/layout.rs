@@ -130,3 +130,12 @@ fn a_function_follows_its_main_caller_unless_that_is_too_large_or_too_cold() {
     assert_eq!([MIB, MIB + 1].map(|size| order(&[(size, 1), (MIB, 2)], &[(0, 1, 1)])), [[0, 1], [1, 0]]);
     assert_eq!([56, 57].map(|size| order(&[(size, 0), (8, 64)], &[(0, 1, 1)])), [[0, 1], [1, 0]]);
 }
+
+#[test]
+fn a_long_loop_is_not_closed_into_a_ring() {
+    for blocks in [1000, 1100] {
+        let mut edges: Vec<_> = (1..blocks).map(|block| (block - 1, block, 10)).collect();
+        edges.push((blocks - 1, 1, 10));
+        assert!(Function::new(&vec![8; blocks], &edges).code().lay_out().into_iter().eq(0..blocks));
+    }
+}

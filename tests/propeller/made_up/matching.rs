@@ -195,3 +195,31 @@ fn functions_of_one_name_are_told_apart_by_their_blocks() {
         matched(&stale, &new, None).report.functions.into_iter().map(|it| it.new_name.unwrap().into_vec());
     assert_eq!(Vec::from_iter(names), [b"f.llvm.20", b"f.llvm.10"]);
 }
+
+#[test]
+fn the_counts_of_clones_go_to_their_originals() {
+    let (old, mut new) = (small_program(), small_program());
+    new.functions[0].blocks[1].body.push(0);
+    let cloned = "f main\np 0 1\nc 0 1.1 2\ng 0:100,1:30,1.1:60,2:10 1:30,2:30 1.1:60,2:60 2:100\n";
+    let [cloned, plain] = [cloned, MAIN].map(|lines| matched(&with_hashes(&old, lines), &new, None).profile);
+    assert_eq!(cloned, plain);
+}
+
+#[test]
+fn code_of_another_architecture_is_compared_by_the_sizes_of_its_blocks() {
+    const MACHINE_OFFSET: usize = 18;
+    const AARCH64: u8 = 183;
+    let (old, mut new) = (small_program(), small_program());
+    new.functions[0].blocks[0].body[0] = 0;
+    new.functions[1].blocks[0].body.push(0);
+    let mut files = [&old, &new].map(|it| it.to_elf(Features { hashes: false, successors: true }));
+    files.iter_mut().for_each(|file| file[MACHINE_OFFSET] = AARCH64);
+    let [old, new] = files.each_ref().map(|file| Binary::open(file).unwrap());
+    let mut matcher = Matcher::new(&new);
+    matcher.old_binary = Some(&old);
+    let report = matcher.run(&Profile::read("v1\nf main\nc 0\nf größe\nc 0\n").unwrap()).unwrap().report;
+    assert_eq!(
+        Vec::from_iter(report.functions.iter().map(|it| it.outcome)),
+        [Outcome::Unchanged, Outcome::Changed]
+    );
+}

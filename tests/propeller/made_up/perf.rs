@@ -180,3 +180,25 @@ fn every_cut_of_a_file_is_an_error() {
         assert_eq!(Recording::read(&file[..length]).unwrap_err().code(), Code::Truncated, "{length}");
     }
 }
+
+#[test]
+fn each_flaw_of_a_recording_has_its_code() {
+    let patched = |patches: &[(usize, &[u8])]| {
+        let mut file = PerfFile::default().sample(1, 7, &STACK).to_file();
+        patches.iter().for_each(|&(at, new)| file[at..][..new.len()].copy_from_slice(new));
+        file
+    };
+    // Two events in the place of one, each with the whole header for its ids.
+    let everything = bytes(&[0, 248]);
+    let overlapping = patched(&[(16, &bytes(&[72])), (160, &everything), (232, &everything)]);
+    for (file, code) in [
+        (Vec::new(), Code::EmptyFile),
+        (patched(&[(0, b"2ELIFREP")]), Code::UnsupportedVersion),
+        (patched(&[(48, &[0; 8])]), Code::Truncated),
+        (overlapping, Code::BadSectionTable),
+        (PerfFile::default().sample(1, 7, &STACK).compress().compress().to_file(), Code::BadCompression),
+        (b"PERF_RECORD_MMAP2 7/7: [0x1000]: r-xp a\n".into(), Code::TextSyntax),
+    ] {
+        assert_eq!(Recording::read(&file[..]).unwrap_err().code(), code);
+    }
+}
