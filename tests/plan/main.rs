@@ -11,6 +11,7 @@ mod limits;
 mod linking;
 mod optimisations;
 mod optimised;
+mod refusals;
 mod sampling;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod stepping;

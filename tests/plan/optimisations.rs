@@ -51,6 +51,8 @@ fn algebra() {
         ("x = mul x, 11; ret x", &[("imul", 1), ("\n", 1)]),
         ("x = rem x, 8; c = eq x, 0; x = zext c; ret x", &[("test", 1), ("sar", 0)]),
         ("c = lt x, y; c = not c; z = zext c; c = eq z, 0; x = zext c; ret x", &[("setl ", 1), ("set", 1)]),
+        ("x = and x, 1; c = eq x, 1; x = zext c; ret x", &[("test", 1), ("cmp", 0)]),
+        ("c = flt f, g; c = not c; c = not c; x = zext c; ret x", &[("seta", 1), (", 1\n", 0)]),
         ("c = lt x, y; z = add x, 1; x = select c, z, x; ret x", &[("setl ", 1), ("cmov", 0)]),
         (
             "f = fmul f, 2.0; f = fdiv f, 4.0; x = tobits f; ret x",

@@ -182,7 +182,6 @@ impl Assembler {
             [Register(a), Data(mark)] => return self.relative(code, a, mark),
             [] => Ok(Instruction::with(code)),
             [Register(a)] => Instruction::with1(code, a),
-            [Memory(a)] => Instruction::with1(code, a),
             [Register(a), Register(b)] => Instruction::with2(code, a, b),
             [Register(a), Memory(b)] => Instruction::with2(code, a, b),
             [Register(a), Immediate(b)] => Instruction::with2(code, a, b),

@@ -8,6 +8,8 @@ mod link;
 mod optimised;
 mod policy;
 mod templates;
+#[cfg(test)]
+mod tests;
 mod x86;
 
 pub use atom::{Atom, Class, EventSite};
@@ -177,12 +179,4 @@ fn check_growth(without_joins: usize, bytes: usize) -> Result<()> {
         return Err(Diagnostic::new(Code::Limit, message));
     }
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn joins_may_double_the_code_and_add_a_kibibyte() {
-        assert!(super::check_growth(500, 2024).is_ok() && super::check_growth(500, 2025).is_err());
-    }
 }
