@@ -2,7 +2,7 @@
 
 use profseal::Code;
 use profseal::harness::plan::laws;
-use profseal::plan::{Call, Encoding, Evaluator, Plan, Policy, Type, Value};
+use profseal::plan::{Call, Encoding, Evaluator, Plan, Policy, Type, Value, tidy};
 
 fn listed(count: usize, item: impl Fn(usize) -> String) -> String {
     (0..count).map(item).collect::<Vec<_>>().join(",")
@@ -38,6 +38,15 @@ fn text_instructions_parameters_and_arms() {
             laws::agrees(&plan, &Call::parse(&plan, None, &[selector]).unwrap(), true).unwrap().unwrap();
         assert_eq!(outcome.result.unwrap().to_string(), arm);
     }
+}
+
+#[test]
+fn tidying_never_takes_a_plan_past_the_limit() {
+    let tidy_text = "fn f() -> i64 {\ns:\n    ret 0\n}\n#\n";
+    let tidied =
+        |bytes: usize| tidy(format!("fn f()->i64{{s:ret 0}}\n#{}", "x".repeat(bytes - tidy_text.len())));
+    assert_eq!(tidied(16 << 20).unwrap().len(), 16 << 20);
+    assert_eq!(tidied((16 << 20) + 1).unwrap_err().code(), Code::Limit);
 }
 
 #[test]

@@ -5,7 +5,8 @@ use logos::Logos;
 
 use super::lexer::Token;
 use super::{Inst, parse};
-use crate::Result;
+use crate::limits::plan::TEXT_BYTES;
+use crate::{Code, Diagnostic, Result};
 
 const INDENT: &[u8] = b"    ";
 
@@ -46,6 +47,10 @@ pub fn tidy(text: impl AsRef<[u8]>) -> Result<Vec<u8>> {
             page.text.extend(&source[span.clone()]);
         }
         (previous, end) = (token, span.end);
+    }
+    if page.text.len() > TEXT_BYTES {
+        let message = format!("the tidied plan would be longer than the limit of {} MiB", TEXT_BYTES >> 20);
+        return Err(Diagnostic::new(Code::Limit, message));
     }
     Ok(page.text)
 }
