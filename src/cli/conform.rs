@@ -13,7 +13,7 @@ use profseal::harness::conform::{
 use profseal::harness::vector::{self, Vector};
 use profseal::{Code, Diagnostic, Result};
 
-use super::{Status, progress, streams};
+use super::{Status, messages, progress, streams};
 
 /// Generated cases find what small vectors cannot, such as faults that need thousands of functions.
 const GENERATED_FOR_OTHER_TOOLS: u64 = 200;
@@ -120,7 +120,7 @@ impl Conform {
             );
             let help =
                 "list them with --known-failures, or expect LLVM's with --deviations-of llvm-profdata-22";
-            streams::warn([Diagnostic::new(Code::NotFound, message).with_help(help)]);
+            messages::warn([Diagnostic::new(Code::NotFound, message).with_help(help)]);
         }
         progress::count(ids.len(), "cases");
         let report = conform::run(&Counted { implementation, seen: Mutex::default() }, &plan)?;

@@ -6,7 +6,6 @@ use std::path::{self, Path, PathBuf};
 use profseal::sample::{Profile, ReadOptions};
 use profseal::{Code, Diagnostic, Input, Output, Result};
 
-pub use super::messages::{note, report, warn};
 use super::progress;
 
 pub fn is_standard(path: &Path) -> bool {
@@ -47,11 +46,14 @@ pub fn keep_apart<'a>(
     outputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
     let identity = |path: &Path| path.canonicalize().or_else(|_| path::absolute(path));
-    let inputs: Vec<PathBuf> =
-        inputs.into_iter().filter(|it| it.is_file()).flat_map(|it| identity(it)).collect();
+    let inputs: Vec<PathBuf> = inputs
+        .into_iter()
+        .filter(|it| !is_standard(it) && it.is_file())
+        .flat_map(|it| identity(it))
+        .collect();
     let mut earlier = Vec::new();
-    // A pipe or a device takes any number of outputs.
-    for output in outputs.into_iter().filter(|it| !is_standard(it) && (it.is_file() || !it.exists())) {
+    // A device, such as /dev/null, takes any number of outputs.
+    for output in outputs.into_iter().filter(|it| it.is_file() || !it.exists()) {
         let (file, refuse) =
             (identity(output)?, |message| Err(Diagnostic::new(Code::Usage, message).in_file(output)));
         if inputs.contains(&file) {

@@ -147,6 +147,7 @@ fn reports_appear_together_or_not_at_all_and_replace_no_input() {
     scratch.write("known.toml", "").write("xml", "old");
     assert!(scratch.expect(2, &format!("{command} --junit xml --html /dev/full")).contains("No space left"));
     scratch.expect(2, &format!("{command} --junit xml --html ./xml"));
+    scratch.expect(2, &format!("{command} --junit - --html -"));
     scratch.expect(2, &format!("{command} --known-failures known.toml --html known.toml"));
     assert_eq!([scratch.text("xml"), scratch.text("known.toml")], ["old", ""]);
     let output =
