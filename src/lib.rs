@@ -68,5 +68,5 @@ mod zlib;
 
 pub use diagnostic::{Code, Diagnostic, Finding, Place, Result, Severity};
 pub use input::{Input, Source};
-pub use lines::without_byte_order_mark;
+pub use lines::{unended, without_byte_order_mark};
 pub use output::Output;

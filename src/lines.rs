@@ -27,6 +27,15 @@ pub(crate) fn lines(file: &[u8]) -> impl Iterator<Item = Line<'_>> + Clone {
         .map(move |(end, number)| Line::new(number, &file[std::mem::replace(&mut start, end + 1)..end]))
 }
 
+/// A warning, if the last line of `file` has no end. Editors leave that, but so does a full disk.
+pub fn unended(file: &[u8]) -> Option<Diagnostic> {
+    let last = (!file.ends_with(b"\n"))
+        .then(|| lines(file).last())?
+        .filter(|it| !it.text.trim_ascii().is_empty())?;
+    let cut = Diagnostic::new(Code::Truncated, "the last line has no end, so the file may be cut short");
+    Some(cut.at(last.place(last.text)))
+}
+
 pub(crate) fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
     text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
 }

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use profseal::inspect::sample::{Match, Orphan};
 use profseal::inspect::{self, Description, Report};
-use profseal::{Code, Finding, Input, Place, Result};
+use profseal::{Code, Diagnostic, Finding, Input, Place, Result};
 use serde_json::{Value, json};
 
+use super::inputs::files_below;
 use super::llvm_style::parse_release;
 use super::{Status, messages, progress, streams};
 
@@ -19,7 +20,7 @@ use super::{Status, messages, progress, streams};
     after_help = "Examples:\n  profseal check app.afdo\n  profseal check app.afdo --binary app --min-match 90 --for llvm-19\n  profseal check hosts/* --json"
 )]
 pub struct Check {
-    /// Files of any kind
+    /// Files of any kind, or directories of them
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     #[command(flatten)]
@@ -59,7 +60,7 @@ impl Standards {
     }
 }
 
-fn parse_percent(text: &str) -> Result<f64, &'static str> {
+pub fn parse_percent(text: &str) -> Result<f64, &'static str> {
     let percent = text.trim_end_matches('%').parse().ok();
     percent.filter(|percent| (0.0..=100.0).contains(percent)).ok_or("expected a number from 0 to 100")
 }
@@ -69,8 +70,9 @@ impl Check {
         let (mut status, mut objects) = (Status::Yes, Vec::new());
         let binary = self.standards.open_binary()?;
         let options = self.standards.options(binary.as_deref());
-        progress::count(self.files.len(), "files");
-        for path in &self.files {
+        let files = self.files.iter().map(|path| expand(path)).collect::<Result<Vec<_>>>()?.concat();
+        progress::count(files.len(), "files");
+        for path in &files {
             let input = streams::open(path);
             let report = match &input {
                 Ok(input) => inspect::check_with(input, &options),
@@ -93,6 +95,15 @@ impl Check {
         }
         Ok(status)
     }
+}
+
+/// A directory without files must not pass.
+fn expand(path: &Path) -> Result<Vec<PathBuf>> {
+    let files = if path.is_dir() { files_below(path)? } else { vec![path.into()] };
+    if files.is_empty() {
+        return Err(Diagnostic::new(Code::Usage, "the directory has no files").in_file(path));
+    }
+    Ok(files)
 }
 
 fn print(path: &Path, file: &[u8], report: Report) -> Result<()> {

@@ -46,8 +46,11 @@ impl Gate {
             Some(reason) => format!("Move seals: {reason}\n\n  {}\n\n", moved.join("\n  ")),
         };
         let details: String = problems.iter().map(|problem| format!("{}\n\n", problem.trim_end())).collect();
-        let verdict =
-            if problems.is_empty() { "passed".into() } else { format!("FAILED on {} of", problems.len()) };
+        let verdict = if problems.is_empty() {
+            "passed".into()
+        } else {
+            format!("FAILED, with problems in {} of its checks:", problems.len())
+        };
         format!(
             "{blessing}{details}gate {verdict} {vectors} vectors, {corpus_cases} corpus cases and {seals} seals\n"
         )

@@ -96,22 +96,29 @@ impl WeightedFile {
         if !self.path.is_dir() {
             return Ok(vec![self]);
         }
-        let mut files = Vec::new();
-        for entry in WalkDir::new(&self.path).follow_links(true).sort_by_file_name() {
-            let entry = entry.map_err(|error| Diagnostic::new(Code::Io, error.to_string()))?;
-            let is_unfinished =
-                entry.file_name().as_encoded_bytes().starts_with(Output::TEMPORARY_PREFIX.as_bytes());
-            if entry.file_type().is_file() && !is_unfinished {
-                files.push(Self { weight: self.weight, path: entry.into_path() });
-            }
-        }
-        if streams::keep_apart(files.iter().map(|file| &file.path), [&output.to_owned()]).is_err() {
+        let files = files_below(&self.path)?;
+        let folder = self.path.canonicalize()?;
+        if !streams::is_standard(output) && output.canonicalize().is_ok_and(|file| file.starts_with(folder)) {
             let message =
                 format!("the output is in {}, so its old samples are added too", self.path.display());
             messages::warn([Diagnostic::new(Code::Usage, message)
                 .in_file(output)
                 .with_help("write it elsewhere")]);
         }
-        Ok(files)
+        Ok(files.into_iter().map(|path| Self { weight: self.weight, path }).collect())
     }
+}
+
+/// In sorted order, without files that are still being written, or empty hidden ones such as `.gitkeep`.
+pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name() {
+        let entry = entry.map_err(|error| Diagnostic::new(Code::Io, error.to_string()))?;
+        let starts_with = |prefix: &str| entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes());
+        let is_placeholder = starts_with(".") && entry.metadata().is_ok_and(|file| file.len() == 0);
+        if entry.file_type().is_file() && !starts_with(Output::TEMPORARY_PREFIX) && !is_placeholder {
+            files.push(entry.into_path());
+        }
+    }
+    Ok(files)
 }

@@ -103,13 +103,6 @@ impl Kind {
     }
 }
 
-/// A symbol order of C names looks like any other list, so only a binary can show that it is one.
-#[cfg(feature = "propeller")]
-fn is_list_of_words(file: &[u8]) -> bool {
-    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.$\r\n".contains(byte);
-    crate::without_byte_order_mark(file).iter().all(is_plain) && file.iter().any(u8::is_ascii_alphabetic)
-}
-
 /// Fails if `binary` is no ELF file, which [`check_with`] would report as if of each profile.
 #[cfg(feature = "elf")]
 pub fn check_binary(binary: &[u8]) -> crate::Result<()> {
@@ -125,12 +118,6 @@ pub fn check<'a>(source: impl Into<Source<'a>>) -> Report {
 pub fn check_with<'a>(source: impl Into<Source<'a>>, options: &Options) -> Report {
     let source = source.into();
     let report = match Kind::of(source.bytes) {
-        #[cfg(feature = "propeller")]
-        Kind::Sample if is_list_of_words(source.bytes) => match options.binary {
-            Some(_) => propeller::check(source.bytes, options),
-            None => sample::check(source, options)
-                .map_err(|error| error.with_help("if it is a Propeller symbol order, add --binary")),
-        },
         Kind::Sample => sample::check(source, options),
         #[cfg(feature = "propeller")]
         Kind::Propeller => propeller::check(source.bytes, options),

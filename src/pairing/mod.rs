@@ -12,7 +12,7 @@ use foldhash::HashMap;
 
 use self::spelling::spelling;
 pub(crate) use self::spelling::{
-    bare_name, demangled, is_legacy_rust, is_rust, shortened, without_legacy_hash,
+    bare_name, demangled, is_legacy_rust, is_rust, qualified, shortened, without_legacy_hash,
 };
 pub(crate) use self::structure::Call;
 use crate::parallel;

@@ -62,10 +62,14 @@ pub(crate) fn without_legacy_hash(name: &[u8]) -> Option<&[u8]> {
         .map(|at| &name[..at])
 }
 
+/// The loosest spelling: a function's path in the source, without hashes or parameters.
+pub(crate) fn qualified(name: &[u8]) -> Cow<'_, [u8]> {
+    spelling(name, Change::Signature)
+}
+
 /// The last part of a function's name in the source, which is all that bare line tables have.
 pub(crate) fn bare_name(name: &[u8]) -> Vec<u8> {
-    let qualified = spelling(name, Change::Signature);
-    qualified.rsplit(|&byte| byte == b':').next().unwrap_or_default().into()
+    qualified(name).rsplit(|&byte| byte == b':').next().unwrap_or_default().into()
 }
 
 /// The length and name that end a v0 symbol as `Cs HASH _ LENGTH NAME`, which demangling leaves out.

@@ -69,6 +69,14 @@ fn merge_warns_of_a_section_that_it_leaves_behind() {
 }
 
 #[test]
+fn merge_warns_of_text_that_may_be_cut_short() {
+    let scratch = Scratch::new();
+    scratch.write("whole", "f:12:1\n 1: 12\n").write("cut", "f:12:1\n 1: 1");
+    assert!(scratch.expect(0, "merge whole cut -o out").starts_with("warning[truncated]: cut: line 2"));
+    assert_eq!(scratch.expect(0, "merge whole out -o out"), "");
+}
+
+#[test]
 fn the_output_may_be_a_mapped_input() {
     let scratch = Scratch::new();
     scratch.expect(0, "corpus generate sample --functions 2000 -o profile");
@@ -129,6 +137,9 @@ fn lists_and_directories_name_the_same_inputs_as_arguments() {
         .write("hosts/b/é 2", "f:1:1\n 1: 1\n !CFGChecksum: 2\n")
         .write("hosts/a", "f:5:1\n 1: 5\n !CFGChecksum: 1\n");
     scratch.write("hosts/.profseal-unfinished", "f:1:1\n !CFGChecksum: 1\n");
+    scratch.write("hosts/.gitkeep", "");
+    assert_eq!(scratch.expect(0, "check hosts").matches(": ok").count(), 2);
+    scratch.write("none/.gitkeep", "").expect(2, "check none");
     scratch.write("list", "\u{feff}# the fleet\r\n 1, hosts/a \r\n\r\nhosts/b/é 2");
     let expected = stdout_of(&mut scratch.profseal("merge hosts/a 'hosts/b/é 2'"));
     for arguments in ["merge hosts", "merge -f list", "merge -input-files=list --use-md5=false"] {

@@ -87,16 +87,6 @@ fn overlap_and_lookup_print_json() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_list_of_c_names_is_a_symbol_order_only_beside_a_binary() {
-    let scratch = Scratch::new();
-    scratch.write("order", "inflate\ncrc32\n");
-    assert!(scratch.expect(1, "check order").contains("symbol order, add --binary"));
-    assert!(
-        scratch.expect(1, &format!("check order --binary '{PROFSEAL}'")).contains("FAILED (symbol order")
-    );
-}
-
-#[test]
 fn filters_are_posix_expressions() {
     let scratch = Scratch::new();
     scratch.write("in", "d:5:0\nx7:4:0\na\\b:3:0\n?f@@YAXXZ:2:0\nc{é&:1:0\n");

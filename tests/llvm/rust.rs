@@ -83,3 +83,30 @@ fn no_instance_is_taken_for_its_twin() {
         );
     }
 }
+
+#[test]
+fn the_standard_library_alone_makes_no_match() {
+    let Some(scratch) = scratch().filter(|_| has_tool("rustc")) else { return };
+    for name in ["old", "other"] {
+        let program =
+            "#[inline(never)] fn run() { println!(\"{}\", std::env::args().count()) } fn main() { run() }";
+        run(
+            scratch.write(&format!("{name}.rs"), program),
+            &format!("rustc -O -g -Cprefer-dynamic {name}.rs"),
+        );
+    }
+    let symbols = run(&scratch, "llvm-nm-22 --defined-only -j old");
+    let symbol = |part: &str| symbols.lines().find(|symbol| symbol.contains(part)).unwrap();
+    let (own, standard) = (symbol("3old3run"), symbol("__rust_begin_short_backtrace"));
+    scratch.write("old.prof", format!("{own}:1:1\n 1: 1\n{standard}:99:1\n 1: 99\n"));
+    assert_eq!(matched(&scratch, "old.prof --binary old").1, 100.0);
+
+    let others = run(&scratch, "llvm-nm-22 --defined-only -j other");
+    let shared = others.lines().find(|symbol| symbol.contains("__rust_begin_short_backtrace")).unwrap();
+    scratch.write("old.prof", scratch.text("old.prof").replace(standard, shared));
+    assert_eq!(matched(&scratch, "old.prof --binary other"), (1, 99.0, "unrelated".into()));
+    scratch.expect(0, "check old.prof --binary other --min-match 0");
+    assert!(
+        scratch.expect(2, "merge old.prof --rename-for other -o new.prof").contains("none of the profiled")
+    );
+}

@@ -43,6 +43,17 @@ fn functions_that_are_no_longer_folded_each_keep_the_profile() {
 }
 
 #[test]
+fn too_poor_a_match_writes_nothing() {
+    let Some(scratch) = sources(&["valgrind"]) else { return };
+    profile(&scratch, "program.c library.c");
+    scratch.write("other.c", "int main() {}\n").clang(&format!("{MAP} other.c -o other"));
+    let (old, refresh) = (scratch.text("cc.txt"), "propeller match cc.txt --cc-profile cc.txt --binary");
+    assert!(scratch.expect(1, &format!("{refresh} other --min-match 50")).contains("below the 50% required"));
+    assert_eq!(scratch.text("cc.txt"), old);
+    scratch.expect(0, &format!("{refresh} app --min-match 100"));
+}
+
+#[test]
 fn a_profile_fits_its_own_binary_despite_namesakes_and_missing_hashes() {
     let Some(scratch) = sources(&["valgrind"]) else { return };
     scratch.write(

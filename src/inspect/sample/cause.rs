@@ -5,11 +5,11 @@ use std::fmt;
 
 use super::program::Program;
 use super::rename::{Fate, fates};
-use crate::pairing::Change;
-use crate::sample::Profile;
+use crate::pairing::{Change, is_rust};
+use crate::sample::{Name, Profile};
 
 pub(super) const BUILD_WITH_NAMES: &str =
-    "build it with -g, or with -gline-tables-only -fdebug-info-for-profiling";
+    "build it with -g or, under clang, with -gline-tables-only -fdebug-info-for-profiling";
 
 /// The likely reason why a binary lacks functions of a profile. It displays with what to do about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,9 +25,11 @@ pub enum Cause {
     Signatures,
     /// Names have changed, and several functions would fit each.
     Ambiguous,
+    /// The profile has names as the source spells them, since the profiled build had only line tables.
+    SourceNames,
     /// The binary has next to nothing of the profile.
     Unrelated,
-    /// The binary has only `main` of the profile, and does not say what is inlined there.
+    /// The binary has only `main` and the standard library of the profile, and does not say what is inlined there.
     OnlyMain,
     /// The binary has no debug information, so functions that are inlined everywhere do not show.
     NoDebugInfo,
@@ -43,15 +45,24 @@ impl Cause {
             return Self::Stripped;
         }
         let (fates, mut weights) = (fates(profile, program), BTreeMap::<Self, u128>::new());
+        let names: Vec<Name> = profile.contents.all_names().collect();
+        let is_source_name = |name: &[u8]| {
+            let is_mangled = name.starts_with(b"?") || name.starts_with(b"_");
+            program.bare_names.contains(name)
+                || (!is_mangled && name.iter().any(|byte| b"<[(~".contains(byte)))
+        };
         for (name, &lost) in lost_by_name.iter().enumerate().filter(|(_, lost)| **lost != 0) {
             let cause = match fates.get(name) {
+                _ if names[name].text().is_some_and(is_source_name) => Self::SourceNames,
                 // For Rust's generics, renaming looks further than names.
+                Some(Fate::Ambiguous(_)) if !program.calls.is_empty() => Self::Ambiguous,
                 Some(Fate::Ambiguous(Change::Nothing | Change::Suffix | Change::Signature)) => {
                     Self::Ambiguous
                 }
                 Some(Fate::Renamed(_, change) | Fate::Ambiguous(change)) => match change {
                     Change::Nothing | Change::Suffix => Self::Suffixes,
                     Change::RustHash | Change::RustCrate => Self::RustHashes,
+                    Change::Signature if names[name].text().is_some_and(is_rust) => Self::RustHashes,
                     Change::Signature => Self::Signatures,
                 },
                 _ => Self::SourceChanged,
@@ -73,6 +84,7 @@ impl Cause {
             Self::Suffixes => "suffixes",
             Self::Signatures => "signatures",
             Self::Ambiguous => "ambiguous",
+            Self::SourceNames => "source-names",
             Self::Unrelated => "unrelated",
             Self::OnlyMain => "only-main",
             Self::NoDebugInfo => "no-debug-info",
@@ -97,9 +109,16 @@ impl fmt::Display for Cause {
             Self::Unrelated => {
                 ("the binary seems unrelated", "check that the profile was recorded from this program")
             }
-            Self::Ambiguous => ("names have changed, and several functions would fit each", "record again"),
+            Self::Ambiguous => (
+                "names have changed, and several functions would fit each",
+                "record again; for Rust, -C symbol-mangling-version=v0 keeps this from recurring",
+            ),
+            Self::SourceNames => (
+                "the profile has names as the source spells them, which the compiler never looks up, since the profiled build had only line tables",
+                BUILD_WITH_NAMES,
+            ),
             Self::OnlyMain => (
-                "the binary shares only `main` with the profile and does not say what is inlined there, so it may be any program",
+                "the binary shares at most `main` and the standard library with the profile and does not say what is inlined there, so it may be any program",
                 BUILD_WITH_NAMES,
             ),
             Self::NoDebugInfo => (

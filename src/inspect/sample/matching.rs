@@ -5,9 +5,10 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 
 use super::cause::{BUILD_WITH_NAMES, Cause};
+use super::identity::Shared;
 use super::program::{Function, Program};
 use crate::diagnostic::{LONGEST_QUOTE, counted, quoted};
-use crate::pairing::{bare_name, demangled, is_legacy_rust, shortened};
+use crate::pairing::{demangled, is_legacy_rust, shortened};
 use crate::sample::{Body, Guid, Name, Profile};
 use crate::{Code, Diagnostic, Finding, Result};
 
@@ -33,6 +34,8 @@ pub struct Match {
     pub orphans: Vec<Orphan>,
     /// Why they are missing, if any are.
     pub cause: Option<Cause>,
+    /// All that applies is the standard library's, so no share is enough.
+    is_foreign: bool,
     /// By the profile's numbering of names.
     pub(crate) lost_by_name: Vec<u128>,
 }
@@ -52,11 +55,28 @@ impl Match {
     pub(crate) fn new(profile: &Profile, binary: &[u8], keeps_unique_suffixes: bool) -> Result<Self> {
         let program = Program::read(binary, keeps_unique_suffixes, false)?;
         let mut matched = Self::by_names(profile, &program);
-        if matched.unverified != 0 && shares_only_main(profile, &program) {
-            return Ok(Self { cause: Some(Cause::OnlyMain), ..Self::weigh(profile, &program, false) });
+        let shared = Shared::new(profile, &program, &find_functions(profile, &program));
+        match shared {
+            Shared::Main | Shared::Standard if matched.unverified != 0 => {
+                matched = Self { cause: Some(Cause::OnlyMain), ..Self::weigh(profile, &program, false) };
+                matched.is_foreign = shared == Shared::Standard;
+            }
+            Shared::Standard => (matched.cause, matched.is_foreign) = (Some(Cause::Unrelated), true),
+            _ if matched.lost == 0 => {}
+            _ => {
+                let guess = |program: &Program| {
+                    Cause::guess(profile, program, &matched.lost_by_name, matched.samples)
+                };
+                let mut cause = guess(&program);
+                // Whether renaming would tell Rust's instances apart shows only in the calls, which take time to find.
+                if cause == Cause::RustHashes
+                    && let Ok(program) = Program::read(binary, true, true)
+                {
+                    cause = guess(&program);
+                }
+                matched.cause = Some(cause);
+            }
         }
-        matched.cause = (matched.lost != 0)
-            .then(|| Cause::guess(profile, &program, &matched.lost_by_name, matched.samples));
         Ok(matched)
     }
 
@@ -95,6 +115,7 @@ impl Match {
             orphan_count: orphans.len(),
             orphans: orphans.iter().take(ORPHANS_KEPT).map(orphan).collect(),
             cause: None,
+            is_foreign: false,
             lost_by_name,
         }
     }
@@ -121,6 +142,8 @@ impl Match {
             let (matched, min_match) = (self.percent(), min_match.unwrap_or(USUAL_MIN_MATCH));
             let verdict = if matched < min_match {
                 format!(", below the {min_match}% required")
+            } else if self.is_foreign && min_match > 0.0 {
+                ", but none of those is the profiled program's own".into()
             } else {
                 String::new()
             };
@@ -173,26 +196,13 @@ fn has_rust_dots(name: &[u8]) -> bool {
 }
 
 /// What `program` has under each of the profile's names.
-fn find_functions(profile: &Profile, program: &Program) -> Vec<Function> {
+pub(super) fn find_functions(profile: &Profile, program: &Program) -> Vec<Function> {
     let mut names: Vec<Name> = program.names.iter().map(Name::Text).collect();
     if profile.traits().md5 {
         names = Guid::of_each(&names).into_iter().map(Name::Guid).collect();
     }
     let by_name: HashMap<Name, Function> = names.into_iter().zip(program.functions.iter().copied()).collect();
     profile.contents.all_names().map(|name| by_name.get(&name).copied().unwrap_or_default()).collect()
-}
-
-/// Every program has a `main`, so that alone does not show that a profile is of this one.
-fn shares_only_main(profile: &Profile, program: &Program) -> bool {
-    let is_main = |name: Name| name.guid() == Name::Text(b"main").guid();
-    let is_in_line_tables = |name: &[u8]| {
-        !program.bare_names.is_empty()
-            && (program.bare_names.contains(name) || program.bare_names.contains(&bare_name(name)[..]))
-    };
-    let is_shared = |(name, function): (Name, Function)| {
-        (function.is_defined || name.text().is_some_and(is_in_line_tables)) && !is_main(name)
-    };
-    !profile.contents.all_names().zip(find_functions(profile, program)).any(is_shared)
 }
 
 /// A function or an inlinee that the binary does not show.

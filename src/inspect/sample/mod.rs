@@ -7,6 +7,8 @@ mod cause;
 #[cfg(feature = "elf")]
 mod dwarf;
 #[cfg(feature = "elf")]
+mod identity;
+#[cfg(feature = "elf")]
 mod matching;
 #[cfg(feature = "elf")]
 mod program;

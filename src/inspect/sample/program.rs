@@ -108,7 +108,7 @@ impl Program {
         for &Inlining { host, caller, callee, line } in
             inlinings.iter().filter(|at| !merged.contains(at.host))
         {
-            let settles = [host, caller].map(|outer| twins.settles(callee, outer));
+            let settles = [host, caller].map(|outer| twins.settles(callee, outer, outer == caller));
             let [host, caller, callee] = [host, caller, callee].map(|name| self.intern(self.selected(name)));
             let judged =
                 |call: Call| Call { settles_caller: settles[usize::from(call.caller == caller)], ..call };
@@ -119,7 +119,7 @@ impl Program {
             let line = line_offset(site.position.0, first_lines.get(site.caller).copied().unwrap_or(0));
             let [caller, callee] = [site.caller, site.callee].map(|name| self.intern(self.selected(name)));
             let settles_callee = !twins.is_in_doubt(site.callee);
-            let settles_caller = settles_callee && twins.settles(site.callee, site.caller);
+            let settles_caller = settles_callee && twins.settles(site.callee, site.caller, true);
             self.calls.push(Call { settles_caller, settles_callee, ..Call::outlined(caller, callee, line) });
         }
         for (name, _) in debug_info.source_names().filter(|(name, _)| instances.contains_key(name)) {

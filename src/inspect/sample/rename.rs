@@ -1,6 +1,7 @@
 //! Moves a profile's orphans to the names that a binary has for them now.
 
-use super::matching::Match;
+use super::identity::Shared;
+use super::matching::{Match, find_functions};
 use super::program::{Function, Program};
 use crate::pairing::{self, Call, Change, is_legacy_rust, is_rust};
 use crate::sample::{NameId, Profile, Renames, Suffixes};
@@ -53,6 +54,12 @@ pub fn rename_for(profile: &mut Profile, binary: &[u8]) -> Result<Renamed> {
     }
     let program = Program::read(binary, true, true)?;
     let percent_before = Match::by_names(profile, &program).percent();
+    // Two programs' instances of one generic are spelled alike, and are not the same.
+    if Shared::new(profile, &program, &find_functions(profile, &program)) == Shared::Standard {
+        let message = "the binary has none of the profiled program's own functions";
+        return Err(Diagnostic::new(Code::WrongBinary, message)
+            .with_help("pass a build of that program, with -g if its functions are all inlined"));
+    }
     let fates = fates(profile, &program);
     let ambiguous = fates
         .iter()
@@ -113,7 +120,8 @@ pub(super) fn fates(profile: &Profile, program: &Program) -> Vec<Fate> {
         // Where the spelling leaves out types, the old function may be another, that is inlined out of our sight.
         let may_be_hidden = match is_legacy_rust(old[stem]) {
             true => change >= Change::RustHash && !is_outlined[stem],
-            false => change == Change::Signature && !is_rust(old[stem]),
+            false if is_rust(old[stem]) => change == Change::RustCrate && !is_outlined[stem],
+            false => change == Change::Signature,
         };
         if may_be_hidden && !is_described {
             continue;

@@ -10,6 +10,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::calls::CallSite;
 use super::dwarf::Inlining;
+use crate::pairing::{bare_name, demangled};
 
 /// Types whose code is often the same.
 const ALIKE: [&[&str]; 5] = [
@@ -57,6 +58,7 @@ impl<'a> Twins<'a> {
         let mut alike_in_host = HashMap::default();
         for sites in sites.chunk_by(|a, b| a.callee == b.callee) {
             let mut types = twins.differences_of_callers(sites);
+            types.extend(twins.missing_from_callers(sites));
             let foreign = sites.iter().filter(|site| site.host != site.callee);
             // One function may name both twins itself. It then has other instances for both types, as a rule.
             let places: HashSet<_> = foreign.clone().map(|site| (site.caller, site.position)).collect();
@@ -89,11 +91,15 @@ impl<'a> Twins<'a> {
     }
 
     /// Whether to know `inlinee` is to know which instance its `caller` is.
-    pub fn settles(&self, inlinee: Symbol, caller: Symbol) -> bool {
+    pub fn settles(&self, inlinee: Symbol, caller: Symbol, is_direct: bool) -> bool {
         let Some(doubts) = self.doubts.get(caller) else { return true };
-        self.types(caller)
-            .filter(|name| doubts.contains(name))
-            .all(|name| self.types(inlinee).any(|own| own == name))
+        // `<&T as Hash>::hash` passes its work on to `<usize as Hash>::hash`, which has the type in its path. Other
+        // methods of `usize` may be used whatever `T` is.
+        let is_passed_on = is_direct && bare_name(inlinee) == bare_name(caller);
+        let path = if is_passed_on { demangled(inlinee) } else { String::new() };
+        let path = if path.contains(" as ") || path.contains(" for ") { &path } else { "" };
+        let has = |name| self.types(inlinee).any(|own| own == name) || words(path).any(|own| own == name);
+        self.types(caller).filter(|name| doubts.contains(name)).all(has)
     }
 
     /// The paths in the type arguments of `function`.
@@ -110,6 +116,18 @@ impl<'a> Twins<'a> {
             differences.extend(differing_types(first, instance));
         }
         differences
+    }
+
+    /// If one generic caller hands its types down to the callee, those that another such caller lacks.
+    fn missing_from_callers(&self, sites: &[CallSite<'a>]) -> Types<'a> {
+        let own: Types = self.types(sites[0].callee).collect();
+        let callers = sites.iter().filter(|site| site.caller != site.callee);
+        let callers: Vec<Types> = callers.map(|site| self.types(site.caller).collect()).collect();
+        let alike = callers.iter().filter(|types| !types.is_empty() && !types.is_superset(&own));
+        if !callers.contains(&own) {
+            return Types::new();
+        }
+        alike.flat_map(|types| types.symmetric_difference(&own)).copied().collect()
     }
 
     /// The types in which two inlinees of `host` differ, where their code may well be the same.
@@ -205,7 +223,8 @@ mod tests {
             ("grow<&u8>", ["push<&u8>", "push<&&u8>"], [1, 1], "grow<&u8>"),
             ("grow<B>", ["push<A, B>", "push<C, D>"], [1, 1], "grow<B>"),
             ("grow<Global>", ["push<u32, Global>", "push<i32, Global>"], [1, 1], ""),
-            ("grow<u32>", ["push<u32>", "push<i32>"], [1, 2], ""),
+            ("grow<u32>", ["push<u32, A>", "push<i32, A>"], [1, 2], ""),
+            ("grow<(A, usize)>", ["resize<(A, usize)>", "push<(A, u32)>"], [1, 2], "grow<(A, usize)>"),
             ("grow<u32>", ["push<u32>", "insert<u32, i32>"], [1, 1], ""),
         ] {
             let calls = [0, 1].map(|n| (callee, callers[n], lines[n], "main"));
@@ -220,6 +239,19 @@ mod tests {
         assert_eq!(in_doubt(&with("len<usize>"), &twice), "sum<u64>");
         assert_eq!(in_doubt(&with("len<usize>"), &twice[..1]), "");
         assert_eq!(in_doubt(&with("len<u32>"), &twice), "");
+    }
+
+    #[test]
+    fn a_method_of_the_type_settles_only_the_function_that_calls_it() {
+        let (caller, method) = (
+            &b"_ZN5outer4hash17h0123456789abcdefE"[..],
+            &b"_ZN40_$LT$u32$u20$as$u20$core..hash..Hash$GT$4hash17h0123456789abcdefE"[..],
+        );
+        let instances = HashMap::from_iter([(caller, "hash<u32>")]);
+        let mut twins = Twins::new(&instances, &[], &[]);
+        twins.note_alias(caller);
+        assert!(twins.settles(method, caller, true) && !twins.settles(method, caller, false));
+        assert!(!twins.settles(b"_ZN21_$LT$impl$u20$u32$GT$4hash17h0123456789abcdefE", caller, true));
     }
 
     #[test]

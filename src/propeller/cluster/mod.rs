@@ -14,7 +14,6 @@ use smallvec::SmallVec;
 pub(crate) use dialect::recognizes;
 pub(crate) use quirk::audit;
 pub(crate) use read::Parsed;
-pub use read::unended;
 pub use write::Compiler;
 
 /// Marks a line that clang 22 would refuse, kept as a comment.

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::dialect::is_comment;
-use super::read::{Parsed, parse, unended};
+use super::read::{Parsed, parse};
 use super::words::is_site_separator;
 use super::{BlockId, Compiler, Dialect, Function};
 use crate::diagnostic::{counted, quoted};
@@ -36,7 +36,7 @@ pub(crate) fn audit(file: &[u8]) -> Result<(Parsed, Vec<Finding>)> {
     }
     findings.extend(parsed.first_of(Code::UnknownBlock, missing_clone).map(Diagnostic::error));
     findings.extend(parsed.first_of(Code::CompilerMisreads, misplaced_entry).map(Diagnostic::warning));
-    findings.extend(unended(file).map(Diagnostic::warning));
+    findings.extend(crate::unended(file).map(Diagnostic::warning));
     findings.sort_by_key(|finding| finding.severity);
     Ok((parsed, findings))
 }

@@ -26,15 +26,6 @@ impl Profile {
     }
 }
 
-/// A warning, if the last line of `file` has no end. Editors leave that, but so does a full disk.
-pub fn unended(file: &[u8]) -> Option<Diagnostic> {
-    let last = (!file.ends_with(b"\n"))
-        .then(|| lines(file).last())?
-        .filter(|it| !it.text.trim_ascii().is_empty())?;
-    let cut = Diagnostic::new(Code::Truncated, "the last line has no end, so the file may be cut short");
-    Some(cut.at(last.place(last.text)))
-}
-
 /// Generators write hashes last, and for every block that has a count.
 fn lacks_its_hashes(functions: &[Function]) -> bool {
     let is_whole = |function: &Function| function.hashes.len() >= function.counts.len().max(1);
@@ -69,7 +60,7 @@ pub(super) fn parse(file: &[u8]) -> Result<Parsed> {
         .at(line.place(line.text)));
     }
     reader.end_function();
-    if let Some(cut) = unended(file).filter(|_| lacks_its_hashes(&reader.profile.functions)) {
+    if let Some(cut) = crate::unended(file).filter(|_| lacks_its_hashes(&reader.profile.functions)) {
         return Err(cut.with_help(
             "the last function lacks hashes, so the file is cut short; copy or generate it again",
         ));
