@@ -5,7 +5,7 @@ use profseal::sample::{Builder, Traits};
 use serde_json::{Value, json};
 
 use crate::messages::{PROFILE, session};
-use crate::support::{PROFSEAL, Scratch, stdout_of};
+use crate::support::{Scratch, stdout_of};
 
 fn text(scratch: &Scratch, arguments: &str) -> String {
     String::from_utf8(stdout_of(&mut scratch.profseal(&format!("merge --text {arguments}")))).unwrap()
