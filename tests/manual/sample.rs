@@ -19,6 +19,6 @@ pub fn prepare(scratch: &Scratch) -> Option<()> {
     {
         scratch.expect(0, &format!("merge {from}.txt -o {to}.afdo"));
     }
-    has_tool("clang-22")
+    (has_tool("clang-22") && has_tool("llvm-profdata-22"))
         .then(|| _ = stdout_of(&mut scratch.command("clang-22", ["-O2", "-g", "parse.c", "-o", "app"])))
 }

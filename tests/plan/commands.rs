@@ -4,7 +4,7 @@ use profseal::plan::{Class, EventSite, Measurement, Policy};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::support::stdout_of;
+use crate::support::{PROFSEAL, stdout_of};
 use crate::{resealed, scratch};
 
 #[test]
@@ -24,6 +24,16 @@ fn run_prints_its_lines_and_exits_by_the_outcome() {
     scratch.write("xs.bin", [12i64, 18, 35].map(i64::to_le_bytes).concat()).write("odd.bin", [0; 9]);
     assert!(scratch.expect(0, "plan run gcd.plan -- file:xs.bin 3 30").contains("8d460f056726fe22"));
     assert!(scratch.expect(2, "plan run gcd.plan -- file:odd.bin 3 30").contains("odd.bin: its 9 bytes"));
+    scratch.write("length.plan", "fn f(m: [u8]) -> i64 { s: n = len m; ret n }");
+    let piped = |bytes: usize| {
+        let script = format!(r#"head -c {bytes} /dev/zero | "$0" plan run length.plan -- file:/dev/stdin"#);
+        scratch.command("sh", ["-c", &script, PROFSEAL]).output().unwrap().status.code()
+    };
+    assert_eq!(
+        [piped(1 << 28), piped((1 << 28) + 1)],
+        [Some(0), Some(3)],
+        "a pipe has no size to refuse it by"
+    );
     assert!(scratch.expect(2, "plan run gcd.plan -- 1").contains("takes (xs: [i64], n: i64, y: i64)"));
     scratch.expect(2, "plan run gcd.plan --fn missing");
     scratch.expect(3, "plan run sieve.plan --budget 3846 -- fill:100:0");

@@ -109,6 +109,29 @@ fn atoms_of_generated_plans_count_as_the_cpu_does() {
     assert!(trapped.len() > 30 && returned.len() > 150, "{} and {}", trapped.len(), returned.len());
 }
 
+/// Such a loop gets a block in front, whose count is the sum of those edges.
+#[test]
+fn atoms_count_as_the_cpu_does_where_a_loop_has_several_ways_in() {
+    let bodies = [
+        "set xs, 2, z; i = add i, 1; c = lt i, 9; br c, l(n, i), e(n)",
+        "c = lt i, 9; br c, b(n, i), e(n); b(n: i64, i: i64): set xs, i, x; i = add i, 1; tail l(n, i)",
+        "c = lt i, 4; br c, b(n, i), d(n, i); b(n: i64, i: i64): set xs, i, n; tail k(n, i)
+         d(n: i64, i: i64): set xs, 0, i; tail k(n, i); k(n: i64, i: i64): i = add i, 1; c = lt i, 9; br c, l(n, i), e(n)",
+    ];
+    for body in bodies {
+        let plan = Plan::parse(format!(
+            "fn f(xs: [i64], x: i64) -> i64 {{ s: tail o(0)
+             o(n: i64): r = rem n, 3; switch r, p(n), q(n), l(n, 5)
+             p(n: i64): set xs, 0, n; tail l(n, 1); q(n: i64): set xs, 1, n; tail l(n, 2)
+             l(n: i64, i: i64): z = mul x, n; {body}
+             e(n: i64): n = add n, 1; c = lt n, 7; br c, o(n), t; t: ret 0 }}"
+        ))
+        .unwrap();
+        let call = Call::parse(&plan, None, &["fill:9:0", "3"]).unwrap();
+        assert!(Policy::ALL.iter().all(|&policy| assert_counts(&plan, &call, policy, 10_000) == Some(false)));
+    }
+}
+
 #[test]
 fn a_trap_1000_frames_deep_restores_the_registers_and_the_stack() {
     let plan =

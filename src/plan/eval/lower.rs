@@ -255,3 +255,22 @@ fn fork(op: Op, [a, b]: [Slot; 2], [yes, no]: [Exit; 2]) -> Step {
     let exits = if matches!(op, Ne | Le | Ge | Ule | Uge | FNe) { [no, yes] } else { [yes, no] };
     step(Fork { a, b, exits })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+    use std::mem::discriminant;
+
+    use super::*;
+
+    /// The general step gives the same results, only more slowly.
+    #[test]
+    fn each_common_operation_has_a_step_of_its_own() {
+        use Op::*;
+        let step = |op| discriminant(&computation(op, Operands { to: 0, a: 1, b: 2 }, PassageId(0)));
+        let common =
+            [Add, Sub, Mul, Div, Rem, And, Or, Xor, Shl, Shr, Sar, Rotl, Eq, Ne, Lt, FAdd, FSub, FMul, FDiv];
+        let steps: HashSet<_> = common.into_iter().chain([FSqrt]).map(step).collect();
+        assert_eq!((steps.len(), step(Gt)), (common.len() + 1, step(Lt)));
+    }
+}
