@@ -3,6 +3,7 @@
 
 mod conform;
 mod corpus;
+mod damage;
 mod docs;
 mod files;
 mod gate;

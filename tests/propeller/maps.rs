@@ -160,6 +160,31 @@ fn derived_edges_give_the_counts_that_the_compilers_do() {
     }
 }
 
+/// In a loop, the address of the table is loaded before the jump's block.
+#[test]
+fn a_jump_that_names_no_table_takes_those_that_no_other_names() {
+    let Some(scratch) = sources(&["valgrind"]) else { return };
+    let switch = |on: &str, first: u32| {
+        let cases: String = (0..6)
+            .map(|n| format!("case {n}: {} break;", format!("s += {};", first + n).repeat(1 + n as usize)))
+            .collect();
+        format!("switch ({on}) {{ {cases} }}")
+    };
+    let body = format!("{} for (int i = 0; i < s % 99; i++) {}", switch("n", 10), switch("s & 7", 20));
+    scratch.write("a.c", format!("volatile unsigned s = 90; int main(int n, char **v) {{ {body} }}\n"));
+    let [derived, given] = ["", SUCCESSORS].map(|successors| {
+        scratch.clang(&format!("{MAP} {successors} -fPIE -pie a.c -o app"));
+        scratch.callgrind("", "app");
+        scratch.generate("app", "app.out");
+        let blocks = scratch.profile("cc.txt").functions.remove(0).counts.into_iter();
+        blocks
+            .map(|block| block.edges.iter().map(|edge| edge.0).collect())
+            .collect::<Vec<std::collections::BTreeSet<_>>>()
+    });
+    assert_eq!(derived.iter().filter(|targets| targets.len() > 2).count(), 2);
+    assert_eq!(derived, given);
+}
+
 #[test]
 fn an_object_file_has_the_jump_tables_and_calls_of_the_linked_program() {
     let Some(scratch) = sources(&[]) else { return };

@@ -1,6 +1,6 @@
 //! What `generate` uses of a recording, what it drops and what it refuses.
 
-use profseal::harness::propeller::{Features, counts_of};
+use profseal::harness::propeller::{Block, Features, Function, Program, counts_of};
 use profseal::propeller::recording::{Addresses, Object};
 use profseal::propeller::{Binary, Dropped, Generated, Generator, Recording};
 use profseal::{Code, Result};
@@ -97,4 +97,23 @@ fn a_recording_without_the_binary_names_the_busiest_files() {
     let error = generate(&[("a", 1), ("b", 4), ("", 9), ("c", 2), ("d", 3)].map(other)).err().unwrap();
     assert_eq!(error.message(), "nothing was recorded in `app`; the busiest files are `b`, `d`, `c`");
     assert_eq!(generate(&[ours(&[(1, 2, 1)], &[])]).err().unwrap().code(), Code::NoSamples);
+}
+
+#[test]
+fn a_loop_at_an_empty_entry_block_is_no_call() {
+    let block = |body: &[u8], successors: &[(usize, u32)]| Block {
+        body: body.into(),
+        callee: None,
+        successors: successors.into(),
+    };
+    let blocks = vec![block(&[], &[(1, 1)]), block(&[1], &[(1, 20), (2, 1)]), block(&[2], &[])];
+    let program = Program { functions: vec![Function { name: "main".into(), blocks }] };
+    let (file, run) = (program.to_elf(Features::ALL), program.run(1, 300));
+    let binary = Binary::open(&file).unwrap();
+    assert_eq!(binary.functions()[0].record.blocks[0].size, 0);
+    for recording in [run.to_callgrind(), run.to_perf_script(8)] {
+        let mut generator = Generator::new(&binary).unwrap();
+        generator.add(&Recording::read(recording.as_bytes()).unwrap(), b"app").unwrap();
+        assert_eq!(counts_of(&generator.finish().unwrap().profile), run.truth);
+    }
 }
