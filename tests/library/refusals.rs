@@ -113,3 +113,28 @@ fn a_writer_refuses_or_warns_of_what_it_cannot_keep() {
         Code::Unwritable
     );
 }
+
+#[test]
+fn a_summary_may_leave_out_inlinees_but_no_top_level_line() {
+    const TOTAL_COUNT: usize = 10;
+    const NUMBER_OF_COUNTS: usize = 13;
+    let profile = Profile::read("f:30:1\n 1: 10\n 2: 10\n 3: g:10\n  1: 10\n").unwrap();
+    let mut file = profile.to_bytes(&WriteOptions::new(Format::RawBinary)).unwrap();
+    assert_eq!((file[TOTAL_COUNT], file[NUMBER_OF_COUNTS]), (30, 3));
+    for (stated, passes) in [
+        ((20, 2), true),
+        ((29, 2), true),
+        ((19, 2), false),
+        ((20, 1), false),
+        ((20, 3), false),
+        ((30, 2), false),
+    ] {
+        (file[TOTAL_COUNT], file[NUMBER_OF_COUNTS]) = stated;
+        let report = inspect::check(&file);
+        assert_eq!(
+            (report.findings[0].diagnostic.code(), report.passed()),
+            (Code::BadSummary, passes),
+            "{stated:?}"
+        );
+    }
+}
