@@ -178,6 +178,15 @@ fn only_unambiguous_names_change() {
 }
 
 #[test]
+fn the_symbol_list_is_renamed_too() {
+    let Some(scratch) = scratch() else { return };
+    run(scratch.write("a.c", "void idle(void) {} int main() {}\n"), &format!("{CLANG} -xc -g a.c -o app"));
+    scratch.write("old", "main:1:1\n 1: 1\n# profseal: symbol gone\n# profseal: symbol idle.llvm.7\n");
+    scratch.expect(0, "merge --text old --rename-for app -o new");
+    assert_eq!(scratch.text("new"), "main:1:1\n 1: 1\n# profseal: symbol gone\n# profseal: symbol idle\n");
+}
+
+#[test]
 fn samples_never_move_to_an_import_or_a_variable() {
     let Some(scratch) = scratch() else { return };
     scratch.write("app.c", "int level, puts(const char *);\nint main() { return puts(\"\") + level; }\n");
