@@ -160,6 +160,24 @@ fn to_share_only_main_is_no_match() {
 }
 
 #[test]
+fn a_program_of_only_main_and_the_standard_library_matches_itself() {
+    let Some(scratch) = scratch() else { return };
+    let source = "#include <stdio.h>\nnamespace std { __attribute__((noinline)) void work() { puts(\"\"); } }\nint main() { std::work(); }\n";
+    run(scratch.write("app.cpp", source), &format!("{CLANG} -O2 -g app.cpp -o app"));
+    let profile = "main:10:1\n 1: 10\n_ZSt4workv:80:1\n 1: 80 puts:80\n";
+    for (more, expected) in [
+        ("", (0, 100.0, "")),
+        ("_ZSt4gonev:10:1\n", (0, 90.0, "source-changed")),
+        ("_Z3ownv:10:1\n", (1, 90.0, "unrelated")),
+    ] {
+        scratch.write("profile", format!("{profile}{more}"));
+        let (status, percent, cause) = matched(&scratch, "profile --binary app");
+        assert_eq!((status, percent, cause.as_str()), expected, "{more}");
+    }
+    scratch.write("profile", profile).expect(0, "merge profile --rename-for app -o new");
+}
+
+#[test]
 fn only_unambiguous_names_change() {
     let Some(scratch) = scratch() else { return };
     compile_shapes(&scratch, "app", "-g -funique-internal-linkage-names");

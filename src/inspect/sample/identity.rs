@@ -33,7 +33,8 @@ const STANDARD: &[&str] = &[
 /// What a program has of a profile's names.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Shared {
-    /// Some function of the profiled program's own, if perhaps spelled otherwise. Or the profile has no such function.
+    /// Some function of the profiled program's own, if perhaps spelled otherwise. A profile that has
+    /// none may be of the standard library itself.
     Own,
     /// Only parts of the standard library, and perhaps `main`.
     Standard,
@@ -55,19 +56,27 @@ impl Shared {
         if names().any(|(name, function)| function.is_defined && is_own(name)) {
             return Self::Own;
         }
-        let own: Vec<Name> = names().map(|(name, _)| name).filter(|&name| is_own(name)).collect();
+        // A name that is only called may be any library's.
+        let bodies = profile.map_functions(|function| {
+            let inlinees = function.tree.inlinees.iter().chain([&function.tree.root]);
+            inlinees.map(|node| node.name.index()).collect::<Vec<_>>()
+        });
+        let bodies: HashSet<usize> = bodies.into_iter().flatten().collect();
+        let sampled = names().enumerate().filter(|(id, _)| bodies.contains(id)).map(|(_, (name, _))| name);
+        let own: Vec<Name> = sampled.filter(|&name| is_own(name)).collect();
         let defined = program.names.iter().zip(&program.functions).filter(|(_, it)| it.is_defined);
         let spellings: HashSet<_> = defined.map(|(name, _)| qualified(name)).collect();
         let is_there = |name: &[u8]| {
             spellings.contains(&qualified(name))
                 || (!is_in_rust && [name, &bare_name(name)].iter().any(|&it| program.bare_names.contains(it)))
         };
-        if own.is_empty() || own.iter().filter_map(|name| name.text()).any(is_there) {
-            Self::Own
-        } else if names().any(|(name, _)| name.text().is_some_and(|it| is_standard(it) && is_there(it))) {
-            Self::Standard
-        } else {
-            Self::Main
+        let has_standard =
+            names().any(|(name, _)| name.text().is_some_and(|it| is_standard(it) && is_there(it)));
+        match has_standard {
+            _ if own.iter().filter_map(|name| name.text()).any(is_there) => Self::Own,
+            true if own.is_empty() => Self::Own,
+            true => Self::Standard,
+            false => Self::Main,
         }
     }
 }

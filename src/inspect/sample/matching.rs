@@ -54,30 +54,30 @@ pub struct Orphan {
 impl Match {
     pub(crate) fn new(profile: &Profile, binary: &[u8], keeps_unique_suffixes: bool) -> Result<Self> {
         let program = Program::read(binary, keeps_unique_suffixes, false)?;
-        let mut matched = Self::by_names(profile, &program);
-        let shared = Shared::new(profile, &program, &find_functions(profile, &program));
-        match shared {
-            Shared::Main | Shared::Standard if matched.unverified != 0 => {
-                matched = Self { cause: Some(Cause::OnlyMain), ..Self::weigh(profile, &program, false) };
-                matched.is_foreign = shared == Shared::Standard;
-            }
-            Shared::Standard => (matched.cause, matched.is_foreign) = (Some(Cause::Unrelated), true),
-            _ if matched.lost == 0 => {}
-            _ => {
-                let guess = |program: &Program| {
-                    Cause::guess(profile, program, &matched.lost_by_name, matched.samples)
-                };
-                let mut cause = guess(&program);
-                // Whether renaming would tell Rust's instances apart shows only in the calls, which take time to find.
-                if cause == Cause::RustHashes
-                    && let Ok(program) = Program::read(binary, true, true)
-                {
-                    cause = guess(&program);
-                }
-                matched.cause = Some(cause);
-            }
+        let matched = Self::by_names(profile, &program);
+        if matched.lost == 0 && matched.unverified == 0 {
+            return Ok(matched);
         }
-        Ok(matched)
+        let shared = Shared::new(profile, &program, &find_functions(profile, &program));
+        let is_foreign = shared == Shared::Standard;
+        if shared != Shared::Own && matched.unverified != 0 {
+            return Ok(Self {
+                cause: Some(Cause::OnlyMain),
+                is_foreign,
+                ..Self::weigh(profile, &program, false)
+            });
+        }
+        let guess =
+            |program: &Program| Cause::guess(profile, program, &matched.lost_by_name, matched.samples);
+        let cause = match (matched.lost != 0).then(|| guess(&program)) {
+            _ if is_foreign => Some(Cause::Unrelated),
+            // Whether renaming would tell Rust's instances apart shows only in the calls, which take time to find.
+            Some(Cause::RustHashes) => {
+                Some(Program::read(binary, true, true).map_or(Cause::RustHashes, |it| guess(&it)))
+            }
+            other => other,
+        };
+        Ok(Self { cause, is_foreign, ..matched })
     }
 
     /// Without a cause, which takes longer to find.
