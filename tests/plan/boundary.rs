@@ -202,3 +202,13 @@ fn no_claim_of_speed_is_made_from_weights() {
     let rest = (report + &measurement.profile().unwrap().to_string()).to_lowercase();
     assert!(["fast", "slow", "speed", "cycle", "second"].iter().all(|word| !rest.contains(word)));
 }
+
+#[test]
+fn a_missing_line_of_a_profile_is_reported_where_it_should_be() {
+    let whole = pinned("gate_b/1.5");
+    for missing in 1..5 {
+        let lines = whole.split_inclusive('\n').enumerate().filter(|&(index, _)| index != missing);
+        let error = Profile::read(resealed(&lines.map(|(_, line)| line).collect::<String>())).unwrap_err();
+        assert_eq!(error.place(), Some(profseal::Place::Text { line: missing + 1, column: 1 }), "{error}");
+    }
+}
