@@ -41,6 +41,8 @@ pub(super) fn any_file(file: &[u8]) -> Checked {
     let report = inspect::check(file);
     let profile = match Profile::read(file) {
         Ok(profile) => profile,
+        // `check` gives that to another reader.
+        Err(_) if inspect::Kind::of(file) != inspect::Kind::Sample => return Ok(Reach::Early),
         Err(error) => {
             same(
                 "the error of `check`",
