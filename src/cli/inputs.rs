@@ -113,7 +113,7 @@ impl WeightedFile {
 pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name() {
-        let entry = entry.map_err(|error| Diagnostic::new(Code::Io, error.to_string()))?;
+        let entry = entry?;
         let starts_with = |prefix: &str| entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes());
         let is_placeholder = starts_with(".") && entry.metadata().is_ok_and(|file| file.len() == 0);
         if entry.file_type().is_file() && !starts_with(Output::TEMPORARY_PREFIX) && !is_placeholder {

@@ -37,10 +37,7 @@ impl Files {
     pub fn read(folder: &Path) -> Result<Self> {
         let mut files = BTreeMap::new();
         for entry in WalkDir::new(folder).follow_links(true) {
-            let entry = entry.map_err(|error| {
-                let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
-                Diagnostic::new(Code::Io, cause).in_file(error.path().unwrap_or(folder))
-            })?;
+            let entry = entry?;
             if entry.file_type().is_file() && !is_hidden(entry.path()) {
                 let bytes =
                     fs::read(entry.path()).map_err(|error| Diagnostic::from(error).in_file(entry.path()))?;
@@ -61,6 +58,15 @@ impl Files {
     /// The bytes at `path`.
     pub fn get(&self, path: &str) -> Option<&[u8]> {
         self.0.get(path).map(Cow::as_ref)
+    }
+}
+
+impl From<walkdir::Error> for Diagnostic {
+    fn from(error: walkdir::Error) -> Self {
+        match (error.io_error(), error.path()) {
+            (Some(cause), Some(path)) => Self::new(Code::Io, cause.to_string()).in_file(path),
+            _ => Self::new(Code::Io, error.to_string()),
+        }
     }
 }
 

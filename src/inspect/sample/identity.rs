@@ -3,7 +3,7 @@
 
 use foldhash::HashSet;
 
-use super::program::{Function, Program};
+use super::program::Program;
 use crate::pairing::{bare_name, is_rust, qualified};
 use crate::sample::{Name, Profile};
 
@@ -43,17 +43,19 @@ pub(super) enum Shared {
 }
 
 impl Shared {
-    /// `functions` is what `program` has under each of the profile's names.
-    pub fn new(profile: &Profile, program: &Program, functions: &[Function]) -> Self {
-        let names = || profile.contents.all_names().zip(functions);
-        let is_in_rust = names().any(|(name, _)| name.text().is_some_and(is_own_rust));
+    pub fn new(profile: &Profile, program: &Program) -> Self {
+        let names = || profile.contents.all_names();
+        let is_in_rust = names().any(|name| name.text().is_some_and(is_own_rust));
         let is_own = |name: Name| match name.text() {
             // In a Rust program, the other names are the C library's.
             Some(text) if is_in_rust => is_own_rust(text),
             Some(text) => text != b"main" && !is_standard(text),
             None => name.guid() != Name::Text(b"main").guid(),
         };
-        if names().any(|(name, function)| function.is_defined && is_own(name)) {
+        if names()
+            .zip(program.functions_of(profile))
+            .any(|(name, function)| function.is_defined && is_own(name))
+        {
             return Self::Own;
         }
         // A name that is only called may be any library's.
@@ -62,7 +64,7 @@ impl Shared {
             inlinees.map(|node| node.name.index()).collect::<Vec<_>>()
         });
         let bodies: HashSet<usize> = bodies.into_iter().flatten().collect();
-        let sampled = names().enumerate().filter(|(id, _)| bodies.contains(id)).map(|(_, (name, _))| name);
+        let sampled = names().enumerate().filter(|(id, _)| bodies.contains(id)).map(|(_, name)| name);
         let own: Vec<Name> = sampled.filter(|&name| is_own(name)).collect();
         let defined = program.names.iter().zip(&program.functions).filter(|(_, it)| it.is_defined);
         let spellings: HashSet<_> = defined.map(|(name, _)| qualified(name)).collect();
@@ -70,10 +72,10 @@ impl Shared {
             spellings.contains(&qualified(name))
                 || (!is_in_rust && [name, &bare_name(name)].iter().any(|&it| program.bare_names.contains(it)))
         };
-        let has_standard =
-            names().any(|(name, _)| name.text().is_some_and(|it| is_standard(it) && is_there(it)));
-        match has_standard {
-            _ if own.iter().filter_map(|name| name.text()).any(is_there) => Self::Own,
+        if own.iter().filter_map(|name| name.text()).any(is_there) {
+            return Self::Own;
+        }
+        match names().filter_map(|name| name.text()).any(|it| is_standard(it) && is_there(it)) {
             true if own.is_empty() => Self::Own,
             true => Self::Standard,
             false => Self::Main,

@@ -2,14 +2,12 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
-
 use super::cause::{BUILD_WITH_NAMES, Cause};
 use super::identity::Shared;
 use super::program::{Function, Program};
 use crate::diagnostic::{LONGEST_QUOTE, counted, quoted};
 use crate::pairing::{demangled, is_legacy_rust, shortened};
-use crate::sample::{Body, Guid, Name, Profile};
+use crate::sample::{Body, Name, Profile};
 use crate::{Code, Diagnostic, Finding, Result};
 
 /// Below this percentage a profile fails, unless another is asked for.
@@ -58,7 +56,7 @@ impl Match {
         if matched.lost == 0 && matched.unverified == 0 {
             return Ok(matched);
         }
-        let shared = Shared::new(profile, &program, &find_functions(profile, &program));
+        let shared = Shared::new(profile, &program);
         let is_foreign = shared == Shared::Standard;
         if shared != Shared::Own && matched.unverified != 0 {
             return Ok(Self {
@@ -87,7 +85,7 @@ impl Match {
 
     fn weigh(profile: &Profile, program: &Program, gives_benefit_of_doubt: bool) -> Self {
         let (functions, names) =
-            (find_functions(profile, program), profile.contents.all_names().collect::<Vec<_>>());
+            (program.functions_of(profile), profile.contents.all_names().collect::<Vec<_>>());
         let absences = profile.map_functions(|function| {
             let mut absences = Vec::new();
             find_absences(function.body(), u64::MAX, true, &functions, &mut absences);
@@ -193,16 +191,6 @@ fn display_name(name: Name) -> String {
 
 fn has_rust_dots(name: &[u8]) -> bool {
     name.contains(&b'.') && is_legacy_rust(name)
-}
-
-/// What `program` has under each of the profile's names.
-pub(super) fn find_functions(profile: &Profile, program: &Program) -> Vec<Function> {
-    let mut names: Vec<Name> = program.names.iter().map(Name::Text).collect();
-    if profile.traits().md5 {
-        names = Guid::of_each(&names).into_iter().map(Name::Guid).collect();
-    }
-    let by_name: HashMap<Name, Function> = names.into_iter().zip(program.functions.iter().copied()).collect();
-    profile.contents.all_names().map(|name| by_name.get(&name).copied().unwrap_or_default()).collect()
 }
 
 /// A function or an inlinee that the binary does not show.

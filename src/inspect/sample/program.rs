@@ -10,7 +10,7 @@ use super::twins::Twins;
 use crate::Result;
 use crate::elf::{self, CodeSymbol};
 use crate::pairing::{Call, is_legacy_rust, without_legacy_hash};
-use crate::sample::{Name, Suffixes};
+use crate::sample::{Guid, Name, Profile, Suffixes};
 use crate::table::Table;
 
 #[derive(Default)]
@@ -78,6 +78,17 @@ impl Program {
             program.add_calls(&debug_info, &symbols, &instances, &sites);
         }
         Ok(program)
+    }
+
+    /// What it has under each of the profile's names.
+    pub fn functions_of(&self, profile: &Profile) -> Vec<Function> {
+        let mut names: Vec<Name> = self.names.iter().map(Name::Text).collect();
+        if profile.traits().md5 {
+            names = Guid::of_each(&names).into_iter().map(Name::Guid).collect();
+        }
+        let by_name: HashMap<Name, Function> =
+            names.into_iter().zip(self.functions.iter().copied()).collect();
+        profile.contents.all_names().map(|name| by_name.get(&name).copied().unwrap_or_default()).collect()
     }
 
     fn add_calls<'a>(

@@ -1,7 +1,7 @@
 //! Moves a profile's orphans to the names that a binary has for them now.
 
 use super::identity::Shared;
-use super::matching::{Match, find_functions};
+use super::matching::Match;
 use super::program::{Function, Program};
 use crate::pairing::{self, Call, Change, is_legacy_rust, is_rust};
 use crate::sample::{NameId, Profile, Renames, Suffixes};
@@ -55,7 +55,7 @@ pub fn rename_for(profile: &mut Profile, binary: &[u8]) -> Result<Renamed> {
     let program = Program::read(binary, true, true)?;
     let percent_before = Match::by_names(profile, &program).percent();
     // Two programs' instances of one generic are spelled alike, and are not the same.
-    if Shared::new(profile, &program, &find_functions(profile, &program)) == Shared::Standard {
+    if Shared::new(profile, &program) == Shared::Standard {
         let message = "the binary has none of the profiled program's own functions";
         return Err(Diagnostic::new(Code::WrongBinary, message)
             .with_help("pass a build of that program, with -g if its functions are all inlined"));
