@@ -28,6 +28,10 @@ pub(crate) fn malformed(error: object::Error) -> Diagnostic {
         .with_help("it may be cut short; copy or link it again")
 }
 
+pub(crate) fn malformed_dwarf(error: addr2line::gimli::Error) -> Diagnostic {
+    Diagnostic::new(Code::BadElf, format!("the binary's debug information is malformed: {error}"))
+}
+
 pub(crate) fn open(file: &[u8]) -> Result<object::File<'_>> {
     if !file.starts_with(&object::elf::ELFMAG) {
         return Err(Diagnostic::new(Code::WrongKind, "the binary is not an ELF file")

@@ -91,13 +91,14 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    /// A text sample profile has no mark of its own, so it is whatever the others are not.
+    /// A text sample profile has no mark of its own, so it is whatever the others are not. Its first function's
+    /// name may look like their marks, and a plan on one line may end in a comment such as `# 12:30:45`.
     pub fn of(file: &[u8]) -> Self {
         match file {
             #[cfg(feature = "propeller")]
-            _ if propeller::recognizes(file) => Self::Propeller,
+            _ if propeller::recognizes(file) && !sample::reads(file) => Self::Propeller,
             #[cfg(feature = "plan")]
-            _ if plan::recognizes(file) => Self::Plan,
+            _ if plan::recognizes(file) && (!sample::reads(file) || plan::reads(file)) => Self::Plan,
             _ => Self::Sample,
         }
     }

@@ -60,6 +60,10 @@ pub(super) fn recognizes(file: &[u8]) -> bool {
     is_plan || Profile::recognizes(file)
 }
 
+pub(super) fn reads(file: &[u8]) -> bool {
+    Plan::parse(file).is_ok()
+}
+
 pub(super) fn check(file: &[u8], options: &Options) -> Result<Report> {
     let description = if Profile::recognizes(file) {
         Description::of(&Profile::read(file)?)

@@ -115,13 +115,13 @@ impl<'f, 'a> Body<'f, 'a> {
     /// The sampled lines, by location.
     pub fn lines(self) -> impl ExactSizeIterator<Item = Line<'f, 'a>> {
         let function = self.function;
-        function.tree.lines[self.node.lines.range()].iter().map(move |line| Line { function, line })
+        function.tree.lines_of(self.node).iter().map(move |line| Line { function, line })
     }
 
     /// The inlinees, by location and then name.
     pub fn inlinees(self) -> impl ExactSizeIterator<Item = Body<'f, 'a>> {
         let function = self.function;
-        function.tree.inlinees[self.node.inlinees.range()].iter().map(move |node| Body { function, node })
+        function.tree.inlinees_of(self.node).iter().map(move |node| Body { function, node })
     }
 
     /// How often each vtable was seen at each virtual call, by location and then name.
@@ -144,13 +144,13 @@ impl<'f, 'a> Body<'f, 'a> {
     }
 
     pub(crate) fn has_line_at(self, location: Location) -> bool {
-        self.function.tree.lines[self.node.lines.range()]
-            .binary_search_by_key(&location, |line| line.location)
-            .is_ok()
+        self.function.tree.lines_of(self.node).binary_search_by_key(&location, |line| line.location).is_ok()
     }
 
     pub(crate) fn has_inlinee_at(self, location: Location) -> bool {
-        self.function.tree.inlinees[self.node.inlinees.range()]
+        self.function
+            .tree
+            .inlinees_of(self.node)
             .binary_search_by_key(&location, |node| node.location)
             .is_ok()
     }

@@ -214,8 +214,8 @@ impl Tally {
 
     /// Counts `node` and those of its inlinees that are not counted in their own function too.
     fn originals(&mut self, tree: &Tree, node: &Node) {
-        self.lines(&tree.lines[node.lines.range()]);
-        let inlinees = tree.inlinees[node.inlinees.range()].iter();
+        self.lines(tree.lines_of(node));
+        let inlinees = tree.inlinees_of(node).iter();
         inlinees.filter(|inlinee| !is_duplicate(inlinee)).for_each(|inlinee| self.originals(tree, inlinee));
     }
 

@@ -221,10 +221,12 @@ impl Tree {
             .chain(self.vtables.iter().map(|vtable| vtable.name))
     }
 
+    #[inline]
     pub fn lines_of(&self, node: &Node) -> &[Line] {
         &self.lines[node.lines.range()]
     }
 
+    #[inline]
     pub fn inlinees_of(&self, node: &Node) -> &[Node] {
         &self.inlinees[node.inlinees.range()]
     }

@@ -4,7 +4,7 @@ use addr2line::Context;
 use foldhash::HashMap;
 use object::{Architecture, Object, ObjectKind, ObjectSection, SectionKind};
 
-use super::dwarf::{Bytes, malformed};
+use super::dwarf::Bytes;
 use crate::{Result, elf};
 
 /// A direct call or tail call, by linkage names.
@@ -29,7 +29,7 @@ pub(super) fn find<'a>(
     if callees.is_empty() || elf.kind() == ObjectKind::Relocatable {
         return Ok(Vec::new());
     }
-    let (context, mut sites) = (Context::from_dwarf(dwarf).map_err(malformed)?, Vec::new());
+    let (context, mut sites) = (Context::from_dwarf(dwarf).map_err(elf::malformed_dwarf)?, Vec::new());
     let architecture = elf.architecture();
     for section in elf.sections().filter(|section| section.kind() == SectionKind::Text) {
         let code = section.data().map_err(elf::malformed)?;
@@ -38,7 +38,7 @@ pub(super) fn find<'a>(
             if let Some(distance) = branch_distance(architecture, address, *bytes)
                 && let Some(callee) = callees.get(&address.wrapping_add_signed(distance))
             {
-                sites.extend(site(&context, address, callee).map_err(malformed)?);
+                sites.extend(site(&context, address, callee).map_err(elf::malformed_dwarf)?);
             }
         }
     }

@@ -3,7 +3,8 @@
 use addr2line::gimli::{self, AttributeValue, EndianSlice, RunTimeEndian};
 use foldhash::HashMap;
 
-use crate::{Code, Diagnostic, Result, parallel};
+use crate::elf::malformed_dwarf;
+use crate::{Result, parallel};
 
 pub(super) type Bytes<'a> = EndianSlice<'a, RunTimeEndian>;
 
@@ -41,10 +42,11 @@ pub(super) struct DebugInfo<'a> {
 impl<'a> DebugInfo<'a> {
     pub fn read(dwarf: &gimli::Dwarf<Bytes<'a>>) -> Result<Self> {
         let (mut headers, mut units) = (Vec::new(), dwarf.units());
-        while let Some(header) = units.next().map_err(malformed)? {
+        while let Some(header) = units.next().map_err(malformed_dwarf)? {
             headers.push(header);
         }
-        let units = parallel::try_map(&headers, |&header| Self::read_unit(dwarf, header).map_err(malformed))?;
+        let units =
+            parallel::try_map(&headers, |&header| Self::read_unit(dwarf, header).map_err(malformed_dwarf))?;
         let (subprograms, inlinings): (Vec<_>, Vec<_>) =
             units.into_iter().map(|unit| (unit.subprograms, unit.inlinings)).unzip();
         Ok(Self { subprograms: subprograms.concat(), inlinings: inlinings.concat() })
@@ -181,8 +183,4 @@ fn is_c(unit: &gimli::Unit<Bytes>) -> gimli::Result<bool> {
                 | gimli::DW_LANG_C17
         ))
     ))
-}
-
-pub(super) fn malformed(error: gimli::Error) -> Diagnostic {
-    Diagnostic::new(Code::BadElf, format!("the binary's debug information is malformed: {error}"))
 }

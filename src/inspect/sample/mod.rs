@@ -71,6 +71,10 @@ impl fmt::Display for Description {
     }
 }
 
+pub(super) fn reads(file: &[u8]) -> bool {
+    sample::Profile::read(file).is_ok()
+}
+
 pub(super) fn check(source: Source, options: &Options) -> Result<Report> {
     examine(source, options).map(|(_, report)| report)
 }

@@ -66,7 +66,6 @@ impl<'a> Parser<'a> {
                 "a zero byte, as in UTF-16 or a binary file".into()
             }
             (Token::Junk, Some(other)) if !other.is_ascii_graphic() => format!("U+{:04X}", u32::from(other)),
-
             (Token::Junk, None) => "bytes that are not UTF-8".into(),
             _ => quoted(self.lexer.slice()),
         };

@@ -1,12 +1,11 @@
 //! Which source file a function was compiled from, for telling local functions of one name apart.
 
 use addr2line::Context;
-use addr2line::gimli::{EndianSlice, RunTimeEndian, SectionId};
-use object::Object;
+use addr2line::gimli::SectionId;
 
 use super::Binary;
 use crate::propeller::cluster::{Name, without_dots};
-use crate::{Code, Diagnostic, Result, elf};
+use crate::{Result, elf};
 
 impl Binary<'_> {
     /// For each of `functions`, its `m` line: the name of its compile unit, if the debug information has one.
@@ -18,12 +17,8 @@ impl Binary<'_> {
             &self.image.elf,
             &[SectionId::DebugAranges, SectionId::DebugRanges, SectionId::DebugRngLists],
         )?;
-        let endian =
-            if self.image.elf.is_little_endian() { RunTimeEndian::Little } else { RunTimeEndian::Big };
-        let context = Context::from_dwarf(sections.borrow(|section| EndianSlice::new(section, endian)))
-            .map_err(|error| {
-                Diagnostic::new(Code::BadElf, format!("the debug information is malformed: {error}"))
-            })?;
+        let context =
+            Context::from_dwarf(elf::dwarf(&self.image.elf, &sections)).map_err(elf::malformed_dwarf)?;
         let module = |&function: &usize| {
             let entry = self.functions[function].record.parts[0].address;
             let path = context.find_dwarf_and_unit(entry).skip_all_loads()?.name?.slice();

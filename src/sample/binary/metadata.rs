@@ -88,7 +88,7 @@ pub(super) fn write(out: &mut Vec<u8>, tree: &Tree, key: u32, node: &Node, shape
     }
     if shape.inlinees {
         leb128::write_small(out, node.inlinees.len());
-        for inlinee in &tree.inlinees[node.inlinees.range()] {
+        for inlinee in tree.inlinees_of(node) {
             write_location(out, inlinee.location);
             write(out, tree, inlinee.name.0, inlinee, shape);
         }

@@ -160,7 +160,7 @@ pub(super) fn write(out: &mut Vec<u8>, tree: &Tree, node: &Node, with_vtables: b
 fn write_samples(out: &mut Vec<u8>, tree: &Tree, node: &Node) {
     put(out, node.total);
     put_small(out, node.lines.len());
-    for line in &tree.lines[node.lines.range()] {
+    for line in tree.lines_of(node) {
         write_location(out, line.location);
         put(out, line.count);
         put_small(out, line.calls.len());

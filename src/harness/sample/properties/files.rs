@@ -40,8 +40,11 @@ pub(super) fn scratched_file(bytes: &[u8], is_text: bool) -> Vec<u8> {
 pub(super) fn any_file(file: &[u8]) -> Checked {
     let report = inspect::check(file);
     let profile = match Profile::read(file) {
+        // `check` gives these to another reader.
+        Ok(_) if matches!(report.description, Some(inspect::Description::Plan(_))) => {
+            return Ok(Reach::Early);
+        }
         Ok(profile) => profile,
-        // `check` gives that to another reader.
         Err(_) if inspect::Kind::of(file) != inspect::Kind::Sample => return Ok(Reach::Early),
         Err(error) => {
             same(
