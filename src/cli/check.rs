@@ -79,8 +79,7 @@ impl Check {
                 Err(unreadable) => Report { description: None, findings: vec![unreadable.clone().error()] },
             };
             status = status.max(match report.findings.first().map(|finding| finding.diagnostic.code()) {
-                Some(Code::Io | Code::Usage | Code::BadElf) => Status::Unable,
-                Some(Code::Limit) => Status::PastLimit,
+                Some(code @ (Code::Io | Code::Usage | Code::BadElf | Code::Limit)) => Status::failed(code),
                 _ => Status::passed(report.passed()),
             });
             if self.json {

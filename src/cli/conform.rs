@@ -102,7 +102,8 @@ impl Conform {
                 .map(|()| Status::Yes);
         }
 
-        streams::keep_apart(&self.known_failures, self.junit.iter().chain(&self.html))?;
+        let outputs = self.junit.iter().chain(&self.html);
+        streams::keep_apart(&self.known_failures, outputs.clone())?;
         let (implementation, release) = self.implementation()?;
         let release = self.deviations_of.clone().or(release);
         let listed = self
@@ -124,7 +125,7 @@ impl Conform {
         }
         progress::count(ids.len(), "cases");
         let report = conform::run(&Counted { implementation, seen: Mutex::default() }, &plan)?;
-        streams::print(if self.json { report.to_json() } else { report.to_string() })?;
+        streams::print_beside(outputs, if self.json { report.to_json() } else { report.to_string() })?;
         let junit = self.junit.iter().map(|path| (path, report.to_junit().into()));
         streams::save_all(junit.chain(self.html.iter().map(|path| (path, report.to_html().into()))))?;
         Ok(Status::passed(report.conforms()))

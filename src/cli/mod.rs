@@ -76,6 +76,13 @@ impl Status {
     fn passed(passed: bool) -> Self {
         if passed { Self::Yes } else { Self::Wanting }
     }
+
+    fn failed(code: Code) -> Self {
+        match code {
+            Code::Limit | Code::TimedOut | Code::OutOfBudget => Self::PastLimit,
+            _ => Self::Unable,
+        }
+    }
 }
 
 fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
@@ -95,11 +102,7 @@ fn parse_arguments() -> Result<Command> {
 
 pub fn main() -> ExitCode {
     let status = parse_arguments().and_then(run).unwrap_or_else(|error| {
-        let status = if matches!(error.code(), Code::Limit | Code::TimedOut | Code::OutOfBudget) {
-            Status::PastLimit
-        } else {
-            Status::Unable
-        };
+        let status = Status::failed(error.code());
         messages::report(&error.error());
         status
     });

@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::Args;
-use profseal::Result;
 use profseal::sample::{self, Details, Venn};
+use profseal::{Diagnostic, Result};
 use serde_json::{Value, json};
 
 use super::llvm_style::{Reading, Summarising, ignored, switch_takes_value};
-use super::{Status, streams};
+use super::{Status, messages, streams};
 
 /// Say how alike two profiles are, as llvm-profdata does
 #[derive(Args)]
@@ -49,9 +49,13 @@ impl Overlap {
     pub fn run(self) -> Result<Status> {
         streams::keep_apart([&self.base, &self.test], [&self.output])?;
         let options = self.reading.options()?;
-        let (base, test) =
-            (streams::read_profile(&self.base, &options)?, streams::read_profile(&self.test, &options)?);
-        let overlap = sample::Overlap::new(base, test, &self.summarising.thresholds())?;
+        let read = |path| {
+            let (profile, cut) = streams::read_profile(path, &options)?;
+            messages::warn(cut);
+            Ok::<_, Diagnostic>(profile)
+        };
+        let overlap =
+            sample::Overlap::new(read(&self.base)?, read(&self.test)?, &self.summarising.thresholds())?;
         if self.json {
             return streams::save(&self.output, format!("{:#}\n", to_json(&overlap))).map(|()| Status::Yes);
         }

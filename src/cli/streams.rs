@@ -3,10 +3,10 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::{self, Path, PathBuf};
 
-use profseal::sample::{Profile, ReadOptions};
+use profseal::sample::{Format, Profile, ReadOptions};
 use profseal::{Code, Diagnostic, Input, Output, Result};
 
-use super::progress;
+use super::{messages, progress};
 
 pub fn is_standard(path: &Path) -> bool {
     path == Path::new("-")
@@ -22,8 +22,12 @@ pub fn open(path: &Path) -> Result<Input> {
     Input::from_reader(io::stdin().lock())
 }
 
-pub fn read_profile(path: &Path, options: &ReadOptions) -> Result<Profile> {
-    Profile::read_with(&open(path)?, options).map_err(|error| error.in_file(path))
+/// With a warning if it is text that may be cut short, which nothing made from it would show.
+pub fn read_profile(path: &Path, options: &ReadOptions) -> Result<(Profile, Option<Diagnostic>)> {
+    let file = open(path)?;
+    let profile = Profile::read_with(&file, options).map_err(|error| error.in_file(path))?;
+    let cut = if Format::detect(&file) == Ok(Format::Text) { profseal::unended(&file) } else { None };
+    Ok((profile, cut.map(|warning| warning.in_file(path))))
 }
 
 /// Lets `write` fill `path`, which keeps its old contents if that fails.
@@ -88,6 +92,27 @@ pub fn save_all<'a>(files: impl IntoIterator<Item = (&'a PathBuf, Vec<u8>)>) -> 
 
 pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
     save(Path::new("-"), text)
+}
+
+/// Prints an account of making `outputs`: on standard error, if one of them takes standard output.
+pub fn print_beside<'a>(outputs: impl IntoIterator<Item = &'a PathBuf>, account: String) -> Result<()> {
+    if outputs.into_iter().any(|path| is_standard(path) || leads_to_stdout(path)) {
+        messages::tell(account);
+        return Ok(());
+    }
+    print(account)
+}
+
+#[cfg(unix)]
+fn leads_to_stdout(path: &Path) -> bool {
+    let identity = |file: rustix::fs::Stat| (file.st_dev, file.st_ino);
+    rustix::fs::stat(path)
+        .is_ok_and(|file| rustix::fs::fstat(io::stdout()).map(identity) == Ok(identity(file)))
+}
+
+#[cfg(not(unix))]
+fn leads_to_stdout(_path: &Path) -> bool {
+    false
 }
 
 /// Standard output, which swallows what its reader no longer wants, so that the exit status stays true.

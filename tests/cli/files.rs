@@ -3,8 +3,8 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
+use profseal::harness::propeller::{Features, Program};
 use profseal::harness::{Files, corpus};
-
 use profseal::sample::{Builder, Traits};
 
 use crate::messages::PROFILE;
@@ -69,11 +69,14 @@ fn merge_warns_of_a_section_that_it_leaves_behind() {
 }
 
 #[test]
-fn merge_warns_of_text_that_may_be_cut_short() {
+fn merge_and_overlap_warn_of_text_that_may_be_cut_short() {
     let scratch = Scratch::new();
     scratch.write("whole", "f:12:1\n 1: 12\n").write("cut", "f:12:1\n 1: 1");
-    assert!(scratch.expect(0, "merge whole cut -o out").starts_with("warning[truncated]: cut: line 2"));
-    assert_eq!(scratch.expect(0, "merge whole out -o out"), "");
+    for command in ["merge", "overlap"] {
+        let warning = scratch.expect(0, &format!("{command} whole cut -o out"));
+        assert!(warning.starts_with("warning[truncated]: cut: line 2"), "{command}: {warning}");
+        assert_eq!(scratch.expect(0, &format!("{command} whole whole -o out")), "");
+    }
 }
 
 #[test]
@@ -103,6 +106,35 @@ fn pipes_and_devices_work_both_ways() {
     let output =
         shell(&scratch, r#"cat in | "$0" merge - | "$0" merge --text /dev/stdin -o /dev/stdout >> log"#);
     assert_eq!(scratch.text("log"), format!("first\n{PROFILE}"), "{}", printed(&output));
+}
+
+#[test]
+fn an_output_that_takes_standard_output_has_it_to_itself() {
+    let (scratch, program) = (Scratch::new(), Program::generate(1, 4, 30));
+    scratch.write("app", program.to_elf(Features::ALL)).write("run", program.run(1, 2000).to_callgrind());
+    scratch.write("f.plan", "fn f() -> i64 { s: ret 1 }\n");
+    scratch.expect(0, "propeller generate --binary app --profile run --cc-profile cc");
+    // The reports of `conform` say how long it took.
+    let timeless =
+        |bytes: Vec<u8>| bytes.into_iter().filter(|byte| !byte.is_ascii_digit()).collect::<Vec<_>>();
+    for command in [
+        "propeller generate --binary app --profile run --cc-profile",
+        "propeller generate --binary app --profile run --cc-profile other --ld-profile",
+        "propeller match cc --binary app --cc-profile",
+        "plan emit f.plan -o",
+        "plan emit f.plan -o other --header",
+        "plan profile f.plan -o",
+        "conform --filter sample/text/* --junit",
+        "conform --filter sample/text/* --html",
+    ] {
+        let account = stdout_of(&mut scratch.profseal(&format!("{command} out")));
+        assert!(!account.is_empty(), "{command}");
+        for name in ["-", "/dev/stdout"] {
+            let output = scratch.profseal(&format!("{command} {name}")).output().unwrap();
+            assert!(timeless(output.stdout) == timeless(scratch.read("out")), "{command} {name}");
+            assert!(timeless(output.stderr).ends_with(&timeless(account.clone())), "{command} {name}");
+        }
+    }
 }
 
 #[test]

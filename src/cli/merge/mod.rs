@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use profseal::sample::{Format, Merger, Profile};
+use profseal::sample::{Merger, Profile};
 use profseal::{Code, Diagnostic, Result};
 use rayon::prelude::*;
 
@@ -142,14 +142,9 @@ impl Merge {
     fn merge(&self, mut inputs: &[WeightedFile]) -> Result<Profile> {
         let (options, renames) = (self.reading.options()?, self.changing.renames()?);
         let read = |input: &WeightedFile| {
-            let file = streams::open(&input.path)?;
-            let mut profile =
-                Profile::read_with(&file, &options).map_err(|error| error.in_file(&input.path))?;
+            let (mut profile, cut) = streams::read_profile(&input.path, &options)?;
             let mut warnings = renames.as_ref().map(|renames| profile.rename(renames)).unwrap_or_default();
-            // The sum would hide from `check` that an upload was cut.
-            if Format::detect(&file) == Ok(Format::Text) {
-                warnings.extend(profseal::unended(&file));
-            }
+            warnings.extend(cut);
             Ok::<_, Diagnostic>((profile, warnings))
         };
         let (mut merger, mut may_yet_be_read) = (Merger::default(), inputs.len());

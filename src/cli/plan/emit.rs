@@ -6,7 +6,7 @@ use clap::Args;
 use profseal::Result;
 use profseal::plan::{Encoding, Policy};
 
-use super::input::{GuideFile, PlanFile, report, warn_of_fallbacks};
+use super::input::{GuideFile, PlanFile, warn_of_fallbacks};
 use crate::cli::{Status, streams};
 
 /// Write a plan as an ELF object for x86-64, with a symbol ps_NAME for each function
@@ -42,7 +42,7 @@ impl Emit {
             warn_of_fallbacks(&encoding);
             let header = self.header.iter().map(|path| (path, plan.header().into()));
             streams::save_all(header.chain([(&self.output, encoding.object()?)]))?;
-            report(&encoding.identity(), outputs)?;
+            streams::print_beside(outputs, encoding.identity())?;
             Ok(Status::Yes)
         })
     }

@@ -23,24 +23,12 @@ impl PlanFile {
         match Plan::parse(&*text) {
             Ok(plan) => work(&plan),
             Err(error) => {
-                let status = if error.code() == Code::Limit { Status::PastLimit } else { Status::Unable };
+                let status = Status::failed(error.code());
                 messages::report_in(&error.in_file(&self.path).error(), &text);
                 Ok(status)
             }
         }
     }
-}
-
-/// Prints `text` for people: on standard error, if one of the `outputs` could be standard output.
-pub fn report<'a>(text: &str, outputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
-    if outputs
-        .into_iter()
-        .any(|path| streams::is_standard(path) || !path.is_file() || path.starts_with("/dev"))
-    {
-        messages::tell(text);
-        return Ok(());
-    }
-    streams::print(text)
 }
 
 #[derive(Args)]

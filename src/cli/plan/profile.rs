@@ -6,7 +6,7 @@ use clap::Args;
 use profseal::Result;
 use profseal::plan::{Measurement, Policy};
 
-use super::input::{CallArguments, PlanFile, report};
+use super::input::{CallArguments, PlanFile};
 use crate::cli::{Status, streams};
 
 /// Count a run exactly, weigh a policy's code by the counts, and seal the result
@@ -41,7 +41,7 @@ impl Profile {
         self.file.with(|plan| {
             let measurement = Measurement::new(plan, self.call.call(plan)?, self.policy, self.budget)?;
             streams::save(&self.output, measurement.profile()?.to_string())?;
-            report(&measurement.report(self.top)?, [&self.output])?;
+            streams::print_beside([&self.output], measurement.report(self.top)?)?;
             Ok(Status::passed(measurement.outcome().result.is_ok()))
         })
     }
