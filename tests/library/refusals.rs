@@ -115,6 +115,14 @@ fn a_writer_refuses_or_warns_of_what_it_cannot_keep() {
 }
 
 #[test]
+fn text_keeps_the_locations_of_leaves_only_to_tell_contexts_apart() {
+    let rewritten = |text| Profile::read(text).unwrap().to_bytes(&WriteOptions::new(Format::Text)).unwrap();
+    assert_eq!(rewritten("[a:1 @ b:2]:3:0\n[b]:1:0\n"), b"[a:1 @ b]:3:0\n[b]:1:0\n");
+    let twins = "[a:1 @ b:-2.3]:3:0\n[a:1 @ b]:2:0\n[c:4]:1:0\n";
+    assert_eq!(rewritten(twins), twins.as_bytes());
+}
+
+#[test]
 fn a_summary_may_leave_out_inlinees_but_no_top_level_line() {
     const TOTAL_COUNT: usize = 10;
     const NUMBER_OF_COUNTS: usize = 13;

@@ -3,11 +3,13 @@
 use std::io::Write;
 use std::sync::OnceLock;
 
+use foldhash::HashSet;
+
 use super::MARKER;
 use super::fitness::check_names;
 use super::print::{print_indent, print_key, print_location, print_named_count, print_number, print_vtables};
 use crate::sample::function::{Body, Function};
-use crate::sample::model::{Attributes, Location};
+use crate::sample::model::{Attributes, Frame, Location};
 use crate::sample::profile::Profile;
 use crate::sample::write::WriteOptions;
 use crate::stream::Sink;
@@ -37,12 +39,16 @@ pub(crate) fn write(
     }
     out.write_all(&marker_lines(markers.iter().map(|marker| [marker.as_bytes(), b""])))?;
 
-    let resets_attributes = OnceLock::new();
+    let (resets_attributes, locates_leaves) = (OnceLock::new(), needs_leaf_locations(profile));
     profile.print_functions(out, |function, out| {
         let body = function.body();
         if traits.context_sensitive {
             out.push(b'[');
             print_key(out, function, print_frame_location);
+            if let Some(leaf) = function.frames.last().filter(|leaf| locates_leaves && is_located(leaf)) {
+                out.push(b':');
+                print_frame_location(out, leaf.location);
+            }
             out.push(b']');
         } else {
             print_key(out, function, print_frame_location);
@@ -80,6 +86,19 @@ pub(crate) fn write(
         warnings.push(Diagnostic::new(Code::WouldLoseData, message).with_help("leave out --split-layout"));
     }
     Ok(warnings)
+}
+
+/// Whether two contexts differ only in the location of their leaf, which LLVM never prints.
+fn needs_leaf_locations(profile: &Profile) -> bool {
+    let contents = &profile.contents;
+    let mut contexts = profile.records().iter().filter_map(|record| contents.frames(record.key).split_last());
+    let mut printed = HashSet::default();
+    contents.contexts.iter().filter_map(<[Frame]>::last).any(is_located)
+        && contexts.any(|(leaf, callers)| !printed.insert((callers, leaf.name)))
+}
+
+fn is_located(frame: &Frame) -> bool {
+    frame.location != Location::default()
 }
 
 fn says_pre_inlined(Function { tree, .. }: &Function) -> bool {

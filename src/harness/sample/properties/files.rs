@@ -98,7 +98,7 @@ pub(super) fn any_file(file: &[u8]) -> Checked {
 
 /// Writing is a fixed point after one round, and that round keeps every count.
 fn rewrites_unchanged(profile: &Profile) -> Result<(), String> {
-    // A format may drop metadata that the profile's kind has no use for, and text drops leaf locations.
+    // A format may drop metadata that the profile's kind has no use for, and text leaf locations.
     let counts = |mut model: Model| {
         model.for_each_body(&mut |body| (body.checksum, body.attributes) = (0, 0));
         for frames in model.functions.iter_mut().map(|function| &mut function.context) {
@@ -115,6 +115,7 @@ fn rewrites_unchanged(profile: &Profile) -> Result<(), String> {
         };
         let again = Profile::read(&file)
             .map_err(|error| format!("{}\nin our own {format}:\n{}", failed(error), render(&file)))?;
+        same(&format!("the functions after {format}"), &profile.len(), &again.len())?;
         same(&format!("the profile after {format}"), &counts(profile.into()), &counts((&again).into()))?;
     }
     Ok(())
