@@ -4,6 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
+use bstr::ByteSlice;
+
 use super::implementation::{Answer, Attempt, Implementation, Tool};
 use super::judge::with_optional_markers;
 use crate::Result;
@@ -55,6 +57,8 @@ impl Implementation for Profdata {
                 }
                 Attempt { answer: Answer::Accepted(Value::Bytes(seen)), command, files, said } => {
                     let wanted = expected_text(vector).map(|text| with_optional_markers(text, &seen));
+                    let wanted = wanted
+                        .map(|text| if without_leaf_locations(&text) == seen { seen.clone() } else { text });
                     Ok(Attempt { answer: Answer::Viewed { seen, wanted }, command, files, said })
                 }
                 attempt => Ok(attempt),
@@ -167,4 +171,14 @@ fn expected_text(vector: &Vector) -> Option<Vec<u8>> {
         profile.to_bytes(&WriteOptions { allow_loss: true, ..WriteOptions::new(Format::Text) })
     });
     Some(text.unwrap_or_else(|error| error.to_string().into()))
+}
+
+/// LLVM reads the location of a context's leaf, but never prints it.
+fn without_leaf_locations(text: &[u8]) -> Vec<u8> {
+    let shortened = |line: &[u8]| {
+        let end = line.rfind_byte(b']').filter(|_| line.starts_with(b"["))?;
+        let colon = line[..end].rfind_byte(b':').filter(|&colon| !line[colon..end].contains(&b'@'))?;
+        Some([&line[..colon], &line[end..]].concat())
+    };
+    text.lines_with_terminator().flat_map(|line| shortened(line).unwrap_or(line.into())).collect()
 }
