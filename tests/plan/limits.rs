@@ -81,7 +81,6 @@ fn file_of(bytes: u64) -> Result<u64, Code> {
 }
 
 #[test]
-#[ignore = "takes seconds in a release build, and much longer in a debug one"]
 fn the_largest_file_and_the_most_work_for_the_planner() {
     assert_eq!(file_of(1 << 28), Ok(1 << 28));
     // Each edge to `j` visits it and 15 links, or carries 64 words.
@@ -117,7 +116,6 @@ fn wide_forwarder() -> String {
 }
 
 #[test]
-#[ignore = "takes seconds in a release build, and much longer in a debug one"]
 fn past_the_planners_caps_the_next_policy_down_is_used() {
     let cases =
         [(fan(630_000, &long_chain()), Policy::V1_4), (fan(270_000, &wide_forwarder()), Policy::Ordinary)];
