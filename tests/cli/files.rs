@@ -77,6 +77,8 @@ fn merge_and_overlap_warn_of_text_that_may_be_cut_short() {
         assert!(warning.starts_with("warning[truncated]: cut: line 2"), "{command}: {warning}");
         assert_eq!(scratch.expect(0, &format!("{command} whole whole -o out")), "");
     }
+    scratch.expect(0, "merge whole -o out");
+    assert_eq!(scratch.expect(0, "merge whole out -o out"), "");
 }
 
 #[test]
@@ -114,9 +116,6 @@ fn an_output_that_takes_standard_output_has_it_to_itself() {
     scratch.write("app", program.to_elf(Features::ALL)).write("run", program.run(1, 2000).to_callgrind());
     scratch.write("f.plan", "fn f() -> i64 { s: ret 1 }\n");
     scratch.expect(0, "propeller generate --binary app --profile run --cc-profile cc");
-    // The reports of `conform` say how long it took.
-    let timeless =
-        |bytes: Vec<u8>| bytes.into_iter().filter(|byte| !byte.is_ascii_digit()).collect::<Vec<_>>();
     for command in [
         "propeller generate --binary app --profile run --cc-profile",
         "propeller generate --binary app --profile run --cc-profile other --ld-profile",
@@ -129,6 +128,11 @@ fn an_output_that_takes_standard_output_has_it_to_itself() {
     ] {
         let account = stdout_of(&mut scratch.profseal(&format!("{command} out")));
         assert!(!account.is_empty(), "{command}");
+        // Only the reports of `conform` say how long it took.
+        let timeless = |mut bytes: Vec<u8>| {
+            bytes.retain(|byte| !(command.starts_with("conform") && byte.is_ascii_digit()));
+            bytes
+        };
         for name in ["-", "/dev/stdout"] {
             let output = scratch.profseal(&format!("{command} {name}")).output().unwrap();
             assert!(timeless(output.stdout) == timeless(scratch.read("out")), "{command} {name}");
